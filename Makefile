@@ -4,10 +4,12 @@ READY := .venv/.ready
 BUILT := _build/html/.built
 SOURCES := _config.yml _toc.yml $(shell find book lossnotes tools -type f \
   -not -path '*/.*' -not -path '*/__pycache__/*')
+# A notebook's cells share a kernel, so each file stays with one worker.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 # Notebook kernels and tools started by other tools must come from this environment too.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: env book course pdf test lint lab refresh bench compatibility lock clean
+.PHONY: env book course pdf unit test lint lab refresh bench compatibility lock clean
 
 env: $(READY)
 
@@ -31,9 +33,11 @@ course: book
 pdf: env
 	$(BIN)/python -m tools.pdf
 
-# A notebook's cells share a kernel, so each file stays with one worker.
+unit: env
+	$(PYTEST) tests lossnotes --ignore tests/book --ignore tests/course -m "not slow"
+
 test: course
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(PYTEST)
 
 # JupyterLab draws stored sliders only in notebooks that are trusted.
 lab: env

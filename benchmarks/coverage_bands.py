@@ -18,7 +18,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit, ndtri
 
 import lossnotes as ln
-from lossnotes._checks import Floats
+from lossnotes._utils.arrays import Floats
 
 Row = tuple[str, str, float, int]
 

@@ -20,7 +20,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.naive_bayes import GaussianNB
 
 import lossnotes as ln
-from lossnotes._checks import Floats
+from lossnotes._utils.arrays import Floats
 
 Row = tuple[str, str, float, int]
 

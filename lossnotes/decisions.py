@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lossnotes import _checks
-from lossnotes._checks import Floats
-from lossnotes._newton import Derivatives, minimise
+from lossnotes._utils import arrays, forecasts
+from lossnotes._utils.arrays import Floats
+from lossnotes._utils.blocks import blocks
+from lossnotes._utils.newton import Derivatives, minimise
 
 
 def cost_threshold(
@@ -28,10 +29,10 @@ def cost_threshold(
     >>> cost_threshold(false_positive=2, false_negative=0, true_positive=-38)
     0.05
     """
-    alarm = _checks.number(false_positive, "false_positive")
-    alarm -= _checks.number(true_negative, "true_negative")
-    miss = _checks.number(false_negative, "false_negative")
-    miss -= _checks.number(true_positive, "true_positive")
+    alarm = arrays.number(false_positive, "false_positive")
+    alarm -= arrays.number(true_negative, "true_negative")
+    miss = arrays.number(false_negative, "false_negative")
+    miss -= arrays.number(true_positive, "true_positive")
     if min(alarm, miss) < 0 or not 0 < alarm + miss < np.inf:
         raise ValueError(
             "false_positive must cost at least true_negative, and false_negative at least "
@@ -53,8 +54,9 @@ def shift_prior(p: ArrayLike, old: ArrayLike, new: ArrayLike) -> float | Floats:
     p : array-like
         The positive class's probabilities, or a column for each class.
     old, new : float or array-like
-        Either the positive class's prevalence, which gives one value per row (of two columns,
-        the second is the positive one), or a share for each column, which gives a column each.
+        Either the positive class's prevalence, which gives one value per row, or a share for
+        each column, which gives a column each. Of two columns the second is the positive one;
+        if the first is clearly the one that `old` describes, that is an error.
 
     Examples
     --------
@@ -93,8 +95,9 @@ def estimate_prior(
     0.25
     """
     before = _shares(old, "old", closed=False)
+    arrays.same_order(p=p, sample_weight=sample_weight)
     columns = _columns(p, old)
-    weights = _checks.weights(sample_weight, columns.shape[1])
+    weights = arrays.weights(sample_weight, columns.shape[1])
     w = np.ones(columns.shape[1]) if weights is None else weights / weights.max()
     w /= w.sum()
     ratios = columns / before[:, None]
@@ -103,7 +106,7 @@ def estimate_prior(
         # Adding the sum of the shares makes it 1 at the optimum, so bounds are the only constraint.
         value, gradient = shares.sum(), np.ones(len(shares))
         hessian = np.zeros((len(shares), len(shares)))
-        for rows in _checks.blocks(len(w)):
+        for rows in blocks(len(w)):
             likelihood = shares @ ratios[:, rows] + 1e-16
             relative = ratios[:, rows] / likelihood
             value -= np.log(likelihood) @ w[rows]
@@ -128,8 +131,8 @@ def estimate_prior(
 
 def _shares(prior: ArrayLike, name: str, *, closed: bool) -> Floats:
     """Check a prevalence or a share per class, and return the latter."""
-    shares = _checks.probabilities(prior, name)
-    shares = _checks.vector(shares, name) if shares.ndim else np.array([1 - shares, shares])
+    shares = arrays.probabilities(prior, name)
+    shares = arrays.vector(shares, name) if shares.ndim else np.array([1 - shares, shares])
     if abs(shares.sum() - 1) > 0.005 * len(shares):
         raise ValueError(f"The shares in {name} must sum to 1, not {shares.sum():.3g}.")
     if not closed and shares.min() < 1e-100:
@@ -137,16 +140,31 @@ def _shares(prior: ArrayLike, name: str, *, closed: bool) -> Floats:
     return np.asarray(shares / shares.sum())
 
 
+def _positive_place(p: ArrayLike, table: Floats, old: ArrayLike) -> int:
+    """Return which of two columns a single prevalence refers to."""
+    if (places := forecasts.places_by_name(forecasts.column_names(p), [0, 1])) is not None:
+        return places[1]
+    if table.shape[1:] == (2,) and len(table) >= 30:  # a few rows may all be unusual ones
+        first, second = table.mean(axis=0)
+        if abs(second - old) > abs(first - old) + 0.2:
+            raise ValueError(
+                f"old is {np.asarray(old):.3g}, but the second column of p, which is read as the "
+                f"positive class, averages {second:.3g}. Pass only the column that old refers to: "
+                "p[:, 0] or p[:, 1]."
+            )
+    return 1
+
+
 def _columns(p: ArrayLike, old: ArrayLike) -> Floats:
     """Check the forecasts against the form of `old`, and return them as (K, n)."""
-    array = np.atleast_1d(_checks.probabilities(p, "p"))
+    array = np.atleast_1d(arrays.probabilities(p, "p"))
     if np.ndim(old) == 0 and (array.ndim == 1 or array.shape[1] <= 2):
-        positive = _checks.forecast(array, "p")
+        positive = forecasts.positive_column(array, "p", _positive_place(p, array, old))
         return np.array([1 - positive, positive])
     if array.shape[1:] != np.shape(old):
         raise ValueError(
             f"old must hold one share for each column of p, but their shapes are {np.shape(old)} "
             f"and {array.shape}."
         )
-    _checks.sums_to_one(array, "p")
+    arrays.sums_to_one(array, "p")
     return np.ascontiguousarray(array.T)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -90,3 +91,11 @@ def test_the_assignment_rewards_undoing_the_sampling(tmp_path):
     assert shares[0] < 0.5 and 0.8 < shares[1] < 1
     with pytest.raises(SystemExit, match="already holds"):
         capstone.write(tmp_path, seed=1)
+
+
+@pytest.mark.parametrize("cell", ["x;=1+1;", "x\t+1", "x|@A1", 'x;""-1', "x, =1"])
+def test_no_spreadsheet_finds_a_formula_in_the_marks(marks, cell):
+    (row,) = marks({f"a{cell}.csv": CLEAN.replace("0.25", f'"{cell}"')})
+    assert "is not a number" in row["problem"]
+    for field in re.split(r"[,;|\t]", ",".join(row.values())):
+        assert not field.lstrip(' "').startswith(tuple("=+-@")), field

@@ -1,12 +1,12 @@
 """The package as a whole: what it imports, and the examples in its docs."""
 
+import ast
 import re
 import subprocess
 import sys
-from functools import partial
+from graphlib import TopologicalSorter
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
 import lossnotes as ln
@@ -29,11 +29,13 @@ def examples(page):
     )
 
 
+@pytest.mark.slow
 def test_importing_loads_nothing_optional(tmp_path):
     code = f"import sys, lossnotes, lossnotes.datasets\nprint(set({OPTIONAL}) & set(sys.modules))"
     assert run(code, tmp_path) == "set()\n"
 
 
+@pytest.mark.slow
 def test_the_core_works_alone_and_a_missing_extra_is_named(tmp_path):
     code = f"""
 import sys
@@ -53,10 +55,12 @@ for call in (report.plot, datasets.load_credit):
     assert "Miscalibration" in output and '".[plots]"' in output and '".[data]"' in output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "expected"),
     [
         ("README.md", r"(?s)verdict +inconclusive.*refuse 1\d% of"),
+        ("book/reference/shipping.md", r"(?s)native file: True.*ONNX: True.*SHAP: True.*undone"),
         ("book/reference/dask.md", "mean forecast: 0.05"),
     ],
 )
@@ -64,21 +68,46 @@ def test_examples_run(page, expected, tmp_path):
     assert re.search(expected, run(examples(page), tmp_path))
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        *(
-            partial(f, pos_label="bad")
-            for f in (ln.score, ln.decompose, ln.reliability, ln.murphy, ln.report)
-        ),
-        lambda y, p: ln.compare(y, p, p),
-        lambda y, p: ln.Platt(pos_label="bad").fit(p, y),
-        lambda y, p: ln.Temperature(pos_label="bad").fit(p, y),
-    ],
-)
-def test_columns_named_after_the_classes_cannot_be_misread(call):
-    y, p = ["good", "bad"], pd.DataFrame({"good": [0.9, 0.2], "bad": [0.1, 0.8]})
-    with pytest.raises(ValueError, match=r"read by position as \['bad', 'good'\]"):
-        call(y, p)
-    call(y, p[["bad", "good"]])
-    assert ln.score(y, p, ln.Brier(), labels=["good", "bad"]) == pytest.approx(0.025)
+# A module may import from its own part of the package, and from parts in earlier rows.
+LAYERS = [
+    {"_utils"},
+    {"losses", "datasets", "book", "decisions", "calibration"},
+    {"training", "evaluation"},
+    {"plots"},
+    {"_report"},
+    {"__init__"},
+]
+
+
+def imports():
+    """Yield each module of the package, with each of the package's modules that it imports."""
+    package = Path(ln.__file__).parent
+    paths = {
+        ".".join(path.relative_to(package).with_suffix("").parts): path
+        for path in package.rglob("*.py")
+    }
+    for module, path in paths.items():
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if not isinstance(node, ast.Import | ast.ImportFrom):
+                continue
+            assert not getattr(node, "level", 0), f"{module} has a relative import"
+            start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for name in (start + alias.name for alias in node.names):
+                top, *parts = name.split(".")
+                if top == "lossnotes":
+                    files = [parts, [*parts, "__init__"], parts[:-1], [*parts[:-1], "__init__"]]
+                    yield module, next(file for file in map(".".join, files) if file in paths)
+
+
+def test_imports_run_down_the_layers_only():
+    layer = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
+    pairs = [[name.split(".")[0] for name in pair] for pair in imports()]
+    assert {importer for importer, _ in pairs} == set(layer)
+    assert [(a, b) for a, b in pairs if a != b and layer[a] <= layer[b]] == []
+
+
+def test_no_modules_import_each_other():
+    graph = TopologicalSorter()
+    for module, imported in imports():
+        graph.add(module, imported)
+    graph.prepare()  # raises an error that names any cycle

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from scipy.special import expit
 from sklearn.metrics import average_precision_score, d2_log_loss_score, log_loss, roc_auc_score
 
 import lossnotes as ln
+from lossnotes._report._figure import draw
 
 rng = np.random.default_rng(0)
 GOOD = expit(2 * rng.normal(size=600) - 2)
@@ -77,7 +79,7 @@ def test_infinite_scores_are_counted():
 def test_degenerate_data_gives_no_nan(y, p):
     result = ln.report(y, {"a": p, "b": p, "c": [0.5, 0.5]})
     assert "nan" not in repr(result).split()
-    result._draw(pytest.importorskip("matplotlib.figure").Figure).draw_without_rendering()
+    draw(result, Figure).draw_without_rendering()
 
 
 def test_text_fits_eighty_columns():
@@ -112,6 +114,7 @@ def test_a_notebook_gets_the_table_and_then_an_image(monkeypatch):
     assert image["image/png"].startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_the_table_needs_no_matplotlib():
     code = """
 import sys
@@ -156,3 +159,28 @@ def test_bad_input_is_named(change, message):
 def test_a_higher_level_widens_the_intervals():
     usual, strict = (ln.report(Y, GOOD, level=level)["model"] for level in (0.95, 0.999))
     assert strict.low < usual.low < usual.high < strict.high
+
+
+def words(result):
+    return " ".join(repr(result).split())
+
+
+def test_few_events_get_a_caution():
+    nine = np.arange(600) >= 591
+    assert "only 9 event(s), the intervals may be too narrow" in words(
+        ln.report(nine, np.sort(GOOD))
+    )
+    assert "only 9 row(s) without" in ln.report(~nine, 1 - np.sort(GOOD))._repr_html_()
+    assert "Caution" not in words(ln.report(Y, MODELS))
+
+
+def test_one_exact_zero_is_explained_and_can_be_clipped():
+    slip = GOOD.copy()
+    slip[Y.argmax()] = 0
+    models = {"baseline": np.full(600, Y.mean()), "<slip>": slip}
+    result, clipped = (ln.report(Y, models, clip=clip) for clip in (None, 1e-6))
+    assert "worse" not in words(result) and "wrong in 1 row(s)" in words(result)
+    assert "<slip>" not in result._repr_html_()
+    assert clipped["<slip>"].score == pytest.approx(ln.score(Y, slip, clip=1e-6))
+    assert clipped["<slip>"].comparison == ln.compare(Y, slip, models["baseline"], clip=1e-6)
+    assert "verdict better" in words(clipped) and "at least 1e-06 from 0" in words(clipped)

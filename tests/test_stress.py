@@ -1,12 +1,11 @@
 """Seeded hostile input for every public entry point.
 
-The outcome must be a sound answer or a ValueError of our own: never a NaN, a warning from
+The outcome must be a sound answer or a refusal that the test expects: never a NaN, a warning from
 the arithmetic, or a changed input.
 """
 
 import dataclasses
-import traceback
-from pathlib import Path
+import re
 
 import numpy as np
 import pytest
@@ -18,8 +17,6 @@ from scipy import sparse, special
 from xgboost import XGBClassifier
 
 import lossnotes as ln
-
-PACKAGE = Path(ln.__file__).parent
 
 
 def seeded(examples):
@@ -76,17 +73,33 @@ def numbers(result):
         yield result
 
 
-def attempt(call, *arguments, **options):
-    """Return a result that is free of NaN, or None if the package itself refused the input."""
+def attempt(call, *arguments, refusals=None, **options):
+    """Return a result that is free of NaN, or None for a refusal that this input has earned.
+
+    `refusals` maps a pattern of each permitted error to whether the input permits it.
+    """
     try:
         result = call(*arguments, **options)
     except ValueError as error:
-        origin = traceback.extract_tb(error.__traceback__)[-1]
-        if not (Path(origin.filename).is_relative_to(PACKAGE) and origin.line.startswith("raise")):
-            raise
-        return None
+        if any(earned and re.search(text, str(error)) for text, earned in (refusals or {}).items()):
+            return None
+        raise
     assert not any(np.isnan(each).any() for each in numbers(result))
     return result
+
+
+def has_one_class(y, weight):
+    counted = y if weight is None else y[weight > 0]
+    return counted.all() or not counted.any()
+
+
+def has_no_link(loss):
+    return isinstance(getattr(loss, "loss", loss), ln.Hinge | ln.CostWeighted)
+
+
+def is_extreme(loss):
+    """Whether a loss's derivatives can leave the range of floating point."""
+    return max(loss.get_params().get(name, 0) for name in ("a", "b", "gamma")) >= 40
 
 
 def assert_probabilities(p):
@@ -97,14 +110,16 @@ def assert_probabilities(p):
 @given(problems(), losses)
 def test_loss_members(problem, loss):
     y, p, rival, _ = problem
-    z = awkward(special.logit(p))
+    z, no_link = awkward(special.logit(p)), {"kink or a jump": has_no_link(loss)}
     assert (attempt(loss, y, p) >= 0).all()
     assert (attempt(loss.divergence, p, rival) >= 0).all()
     for member in (loss.value, loss.gradient, loss.hessian):
         assert attempt(member, y, z).shape == y.shape
     for member, at in ((loss.log_odds, z), (loss.expected_hessian, z), (loss.weight, p)):
-        attempt(member, at)
-    assert_probabilities(attempt(loss.probability, attempt(loss.optimal_logit, p)))
+        attempt(member, at, refusals=no_link)
+    assert_probabilities(
+        attempt(loss.probability, attempt(loss.optimal_logit, p), refusals=no_link)
+    )
 
 
 @seeded(150)
@@ -128,18 +143,19 @@ def test_evaluation(problem, loss):
 
 @seeded(25)
 @given(problems(), proper)
+@pytest.mark.slow
 def test_report_and_plots(problem, loss):
     y, p, rival, weight = problem
     report = attempt(ln.report, y, {"a": p, "b": rival}, loss, sample_weight=weight)
-    if report is not None:
-        assert "nan" not in str(report).lower().split()
+    assert "nan" not in str(report).lower().split()
     figure = Figure()
     for draw, ax in zip(
         (ln.plots.reliability, ln.plots.roc, ln.plots.murphy, ln.plots.net_benefit),
         figure.subplots(4),
         strict=True,
     ):
-        attempt(draw, y, p, ax=ax, sample_weight=weight)
+        refusals = {"ROC curve needs both classes": has_one_class(y, weight)}
+        attempt(draw, y, p, ax=ax, sample_weight=weight, refusals=refusals)
     figure.draw_without_rendering()
 
 
@@ -147,12 +163,14 @@ def test_report_and_plots(problem, loss):
 @given(problems(), st.sampled_from([1e-12, 0.3, 1 - 1e-12]))
 def test_calibrators_and_priors(problem, prior):
     y, p, rival, weight = problem
+    refusals = {"one class only": has_one_class(y, weight), "wrong way": (p == 1 - y).all()}
     for calibrator in (ln.Platt(), ln.Temperature(), ln.BetaCalibration(), ln.Isotonic()):
-        if attempt(calibrator.fit, p, y, weight) is not None:
+        if attempt(calibrator.fit, p, y, weight, refusals=refusals) is not None:
             calibrated = attempt(calibrator.predict, np.sort(rival))
             assert ((calibrated > 0) & (calibrated < 1)).all() and (np.diff(calibrated) >= 0).all()
     assert_probabilities(attempt(ln.shift_prior, p, prior, 0.5))
-    estimate = attempt(ln.estimate_prior, p, prior, sample_weight=weight)
+    uninformative = {"cannot identify": np.ptp(p) == 0 or weight is not None or prior != 0.3}
+    estimate = attempt(ln.estimate_prior, p, prior, sample_weight=weight, refusals=uninformative)
     assert estimate is None or 0 <= estimate <= 1
 
 
@@ -168,10 +186,18 @@ def test_estimators(problem, loss, form):
         ln.LossClassifier(LGBMClassifier(verbose=-1, **few), loss),
         ln.LossClassifier(XGBClassifier(**few), loss),
     ):
-        if attempt(model.fit, X, y, weight) is not None:
+        is_booster = isinstance(model, ln.LossClassifier)
+        refusals = {
+            "only one class": has_one_class(y, weight),
+            "kink or a jump": has_no_link(loss),
+            "is flat|non-finite gradient": is_extreme(loss),
+            "float32": is_booster and weight is not None and not 1e-15 < weight.max() < 1e15,
+        }
+        if attempt(model.fit, X, y, weight, refusals=refusals) is not None:
             np.testing.assert_allclose(attempt(model.predict_proba, X).sum(axis=1), 1)
 
 
+@pytest.mark.slow
 def test_one_positive_in_a_million():
     n = 1_000_000
     y, p, X = np.arange(n) == 0, np.full(n, 1 / n), np.zeros((n, 1))

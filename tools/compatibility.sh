@@ -29,7 +29,8 @@ check() { # Python version, then arguments for the installer
   echo "== Python $*"
   uv venv --quiet --clear --python "$1" env
   uv pip install --quiet --python env --override overrides.txt "${@:2}" \
-    hypothesis imbalance-xgboost ipython model-diagnostics mpmath polars pytest
+    hypothesis imbalance-xgboost ipython model-diagnostics mpmath onnxmltools onnxruntime polars \
+    pyarrow pytest
   uv pip freeze --quiet --python env | grep -E '^(numpy|scipy|scikit-learn|lightgbm|xgboost|pandas)=' | xargs
   (cd clone && ../env/bin/pytest -q --tb=short -o addopts=--import-mode=importlib tests \
     --ignore tests/book --ignore tests/course) || failed=1

@@ -113,6 +113,14 @@ def grade(path: Path, labels: dict[str, float], truth: dict[str, float]) -> dict
     }
 
 
+def _as_text(cell: str) -> str:
+    """Put an apostrophe wherever a spreadsheet could find the start of a formula.
+
+    That is after any separator too: one that splits on semicolons ignores our quotes.
+    """
+    return re.sub(r"""(^|[,;|\t\r\n])(?=[\s"]*[=+\-@])""", r"\1'", cell)
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Print a CSV table with a row for each submission."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -127,9 +135,9 @@ def main(arguments: list[str] | None = None) -> None:
     writer.writeheader()
     for given in options.submissions:
         for path in sorted(filter(Path.is_file, given.rglob("*"))) if given.is_dir() else [given]:
-            # A spreadsheet would run a name that starts like a formula.
-            name = re.sub(r"^(?=[=+\-@\s])", "'", str(path))
-            writer.writerow({"file": name, **grade(path, labels, truth)})
+            row = {"file": str(path), **grade(path, labels, truth)}
+            texts = {name: _as_text(str(row[name])) for name in ("file", "problem") if name in row}
+            writer.writerow(row | texts)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """What the book's notebooks use and the rest of the package does not: style, sliders, quizzes."""
 
-from lossnotes._palette import PALETTE, colour
+from lossnotes._utils.palette import PALETTE, colour
 from lossnotes.book._marks import Area, Bars, HLine, Line, Points, Readout, VLine
 from lossnotes.book._questions import Question, check, quiz
 from lossnotes.book._slider import Control, slider

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lossnotes._extras import require
+from lossnotes._utils.extras import require
 
 QUIZ_MIME = "application/vnd.lossnotes.quiz+json"
 CLICKABLE = "padding: 0.3em 0.7em; border: 1px solid #999; border-radius: 6px; cursor: pointer"

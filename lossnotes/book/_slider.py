@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lossnotes._extras import require
-from lossnotes._palette import PALETTE, colour
+from lossnotes._utils.extras import require
+from lossnotes._utils.palette import PALETTE, colour
 from lossnotes.book._marks import Area, Bars, HLine, Line, Points, Readout, Shape, VLine
 from lossnotes.book._style import GRID, INK
 

@@ -1,7 +1,7 @@
 """The Matplotlib style that all of the book's figures share."""
 
-from lossnotes._extras import require
-from lossnotes._palette import PALETTE
+from lossnotes._utils.extras import require
+from lossnotes._utils.palette import PALETTE
 
 INK, GRID = "#222222", "#E6E6E6"
 

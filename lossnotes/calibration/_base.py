@@ -7,12 +7,18 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from lossnotes import _checks
-from lossnotes._checks import Bools, Floats
+from lossnotes._utils import arrays, forecasts
+from lossnotes._utils.arrays import Bools, Floats
+from lossnotes._utils.blocks import blocks
+from lossnotes._utils.labels import Labels, parse
 
 
 class Calibrator(BaseEstimator):  # type: ignore[misc]
     """A rising map from one score per row to the probability of the positive class."""
+
+    # What tells the columns of `p` apart. Format 1 pickles hold neither, and read by position.
+    _classes: list[Any] | None = None
+    _column_names: list[Any] | None = None
 
     def __init__(
         self, *, margins: bool = False, pos_label: Any = None, frequency_weights: bool = False
@@ -23,27 +29,54 @@ class Calibrator(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, p: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the map to forecasts `p` and labels `y` of rows that the model never saw."""
-        _checks.column_order(y, p)
-        positive, column = _checks.labels(y, self.pos_label)
-        scores = self._scores(p, column)
-        _checks.same_length(scores, "p", len(positive))
-        self._fit(*self._weighted_rows(scores, positive, sample_weight))
-        self.column_ = column
+        arrays.same_order(p=p, y=y, sample_weight=sample_weight)
+        labels = parse(y).with_positive(self.pos_label)
+        self._learn_columns(p, labels)
+        scores = self._scores(p, labels.positive)
+        arrays.same_length(scores, "p", len(labels.codes))
+        scores, positive, weights, unit = self._weighted_rows(
+            scores, labels.is_positive, sample_weight
+        )
+        if forecasts.points_the_wrong_way(scores, positive, weights):
+            raise ValueError(self._wrong_way(labels))
+        self._fit(scores, positive, weights, unit)
+        self.column_ = labels.positive
         return self
 
     def predict(self, p: ArrayLike) -> Floats:
         """Return the calibrated probability of the positive class, one value per row."""
         check_is_fitted(self)
         scores = self._scores(p, self.column_)
-        return np.concatenate([self._predict(scores[rows]) for rows in _checks.blocks(len(scores))])
+        return np.concatenate([self._predict(scores[rows]) for rows in blocks(len(scores))])
+
+    def _learn_columns(self, p: ArrayLike, labels: Labels) -> None:
+        """Record the classes, and the name of each one's column."""
+        names = forecasts.column_names(p)
+        places = forecasts.places_by_name(names, labels.classes)
+        self._classes = labels.classes
+        self._column_names = [names[place] for place in places] if names and places else names
+
+    def _table(self, p: ArrayLike) -> Floats:
+        """Check `p`, and put its columns in the order of the classes."""
+        table = arrays.reals(p, "p") if self.margins else arrays.probabilities(p, "p")
+        names, fitted = forecasts.column_names(p), self._column_names
+        if names and fitted and set(names) == set(fitted):
+            return table[:, [names.index(name) for name in fitted]]
+        places = forecasts.places_by_name(names, self._classes or [])
+        return table if places is None else table[:, places]
 
     def _scores(self, p: ArrayLike, column: int | None) -> Floats:
-        if not self.margins:
-            return _checks.forecast(p, "p", column)
-        z = _checks.reals(p, "p")
-        if z.shape[1:] == (2,):
-            return z[:, 1] - z[:, 0] if column else z[:, 0] - z[:, 1]
-        return _checks.vector(z, "p")
+        table = self._table(p)
+        if self.margins and table.shape[1:] == (2,):
+            return table[:, 1] - table[:, 0] if column else table[:, 0] - table[:, 1]
+        return forecasts.positive_column(table, "p", column)
+
+    def _wrong_way(self, labels: Labels) -> str:
+        last, positive = labels.classes[-1], labels.classes[labels.positive or 0]
+        cause = f"Two columns are read in the order {labels.classes}, and one as that class's."
+        if self.margins and positive != last:
+            cause = f"decision_function gives the margin of {last!r}: pass its negative."
+        return f"p points the wrong way: the rows of {positive!r} have the lower values. {cause}"
 
     def _weighted_rows(
         self, scores: Floats, y: NDArray[Any], sample_weight: ArrayLike | None
@@ -52,7 +85,7 @@ class Calibrator(BaseEstimator):  # type: ignore[misc]
 
         The last result is the number of cases in a weight of 1, if the weights are counts.
         """
-        weights, unit = _checks.weights(sample_weight, len(y)), 1.0
+        weights, unit = arrays.weights(sample_weight, len(y)), 1.0
         if weights is not None:
             unit = float(weights.max())
             weights = weights / unit

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from lossnotes import _isotonic
-from lossnotes._checks import Bools, Floats
+from lossnotes._utils import isotonic
+from lossnotes._utils.arrays import Bools, Floats
 from lossnotes.calibration._base import Calibrator, smoothing
 
 
@@ -52,14 +52,14 @@ class Isotonic(Calibrator):
     def _fit(
         self, scores: Floats, positive: Bools, weights: Floats | None, unit: float | None
     ) -> None:
-        lowest, highest, events, total = _isotonic.regress(scores, positive, weights)
+        lowest, highest, events, total = isotonic.regress(scores, positive, weights)
         values = events / total
         if self.smooth:
             shares, fraction = smoothing(positive, weights, unit)
             moved = fraction * shares.prod() * total.sum() / 2
             events[0] += moved
             events[-1] -= moved
-            starts, events, total = _isotonic.steps(events, total)
+            starts, events, total = isotonic.steps(events, total)
             lowest, highest = lowest[starts], np.maximum.reduceat(highest, starts)
             values = np.clip(events / total, np.finfo(float).tiny, np.nextafter(1, 0))
         knots = np.column_stack([lowest, highest]).ravel().clip(-1e300, 1e300)

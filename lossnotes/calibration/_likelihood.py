@@ -7,9 +7,9 @@ Shrinking the labels only adds to log-loss a term that is linear in the paramete
 import numpy as np
 from numpy.typing import NDArray
 
-from lossnotes import _checks
-from lossnotes._checks import Bools, Floats
-from lossnotes._newton import Derivatives, minimise
+from lossnotes._utils.arrays import Bools, Floats
+from lossnotes._utils.blocks import BLOCK, blocks
+from lossnotes._utils.newton import Derivatives, minimise
 from lossnotes.calibration._base import smoothing
 
 LEAST_RISE = 1e-6  # in log-odds over a feature's range: no practical effect, but the order stays
@@ -29,7 +29,7 @@ def logistic(
 
     # Standardised, and signed so that parameters @ design is the log-odds of the wrong label.
     design = np.empty((len(features) + intercept, len(positive)))
-    for rows in _checks.blocks(len(positive)):
+    for rows in blocks(len(positive)):
         sign = 1.0 - 2.0 * positive[rows]
         design[-1, rows] = sign
         standard = (features[:, rows] - centre[:, None]) * (varies / scale)[:, None]
@@ -47,7 +47,7 @@ def _solve(
     total = len(positive) if weights is None else weights.sum()
     parts = [
         (design[:, rows], positive[rows], None if weights is None else weights[rows])
-        for rows in _checks.blocks(len(positive))
+        for rows in blocks(len(positive))
     ]
     penalty = np.zeros(len(design))
     for x, y, w in parts:
@@ -91,7 +91,7 @@ def softmax_slope(
 
     def derivatives(slope: Floats) -> Derivatives:
         sums = np.array([-slope[0] * target, -target, 0.0])
-        for rows in _checks.blocks(len(y), 4 * _checks.BLOCK // len(gaps) + 1):
+        for rows in blocks(len(y), 4 * BLOCK // len(gaps) + 1):
             z = gaps[:, rows]
             odds = np.exp(slope[0] * z)
             total = odds.sum(axis=0)

@@ -7,8 +7,10 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
-from lossnotes import _checks
-from lossnotes._checks import Bools, Floats
+from lossnotes._utils import arrays, forecasts
+from lossnotes._utils.arrays import Bools, Floats
+from lossnotes._utils.blocks import blocks
+from lossnotes._utils.labels import parse
 from lossnotes.calibration._base import Calibrator
 from lossnotes.calibration._likelihood import logistic, softmax_slope
 
@@ -71,9 +73,10 @@ class Platt(_Smooth):
 
     .. math:: p' = \operatorname{sigmoid}(a z + b), \qquad a > 0
 
-    The slope stays positive, so the ranking is kept: scores that are useless, or point the wrong
-    way, all map to nearly the base rate. Labels are shrunk towards the base rate by about one
-    case in all, which keeps the fit finite on separable data and the mean forecast unbiased.
+    The slope stays positive, so the ranking is kept: useless scores all map to nearly the base
+    rate, and scores that clearly point the wrong way are an error. Labels are shrunk towards the
+    base rate by about one case in all, which keeps the fit finite on separable data and the mean
+    forecast unbiased.
 
     Inputs of exactly 0 or 1 have no logit. They are squeezed, in order, with at most 1% of their
     neighbours into one unit of logit beyond the other inputs. No output is 0 or 1.
@@ -81,10 +84,11 @@ class Platt(_Smooth):
     Parameters
     ----------
     margins : bool
-        Whether `p` holds logits or margins, as from `decision_function`, not probabilities.
+        Whether `p` holds logits or margins, not probabilities. Like them, a margin must rise with
+        the chance of `pos_label`; ``decision_function`` gives that of the last class.
     pos_label : label, optional
         The class that a one-column `p` and the predictions refer to. Two columns are in sorted
-        label order. Not needed for 0/1, ±1 or booleans.
+        label order, unless they are named after the classes. Not needed for 0/1, ±1 or booleans.
     frequency_weights : bool
         Whether weights count repeated rows. Otherwise only their ratios matter.
 
@@ -135,7 +139,7 @@ class BetaCalibration(_Smooth):
     @staticmethod
     def _features(z: Floats) -> Floats:
         features = np.empty((2, len(z)))
-        for rows in _checks.blocks(len(z)):
+        for rows in blocks(len(z)):
             bend = np.log1p(np.exp(-np.abs(z[rows])))
             features[:, rows] = np.minimum(z[rows], 0) - bend, np.maximum(z[rows], 0) + bend
         return features
@@ -157,7 +161,8 @@ class Temperature(_Smooth):
     .. math:: p' = \operatorname{sigmoid}(z / T), \qquad p'_k \propto e^{z_k / T}, \qquad T > 0
 
     The likeliest class never changes, so a wrong base rate stays wrong. For three or more
-    columns, `predict` returns as many. The other guarantees are those of `Platt`.
+    columns, `predict` returns as many, in the order of the classes.
+    The other guarantees are those of `Platt`.
 
     Parameters
     ----------
@@ -192,18 +197,22 @@ class Temperature(_Smooth):
 
     def fit(self, p: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the temperature to forecasts `p` and labels `y` of rows that the model never saw."""
-        _checks.column_order(y, p, declared=self.labels)
-        scores = _checks.reals(p, "p")
-        two_classes = scores.ndim != 2 or scores.shape[1] < 3
+        shape = np.shape(p)
+        two_classes = len(shape) != 2 or shape[1] < 3
         if (self.labels if two_classes else self.pos_label) is not None:
             raise ValueError(
                 "pos_label is for two classes and labels is for three or more, but p has shape "
-                f"{scores.shape}."
+                f"{shape}."
             )
         if two_classes:
-            return super().fit(scores, y, sample_weight)
-        codes = _checks.columns(y, scores, self.labels, margins=self.margins)
-        scores, codes, weights, unit = self._weighted_rows(scores, codes, sample_weight)
+            return super().fit(p, y, sample_weight)
+        arrays.same_order(p=p, y=y, sample_weight=sample_weight)
+        labels = parse(y, self.labels)
+        scores = forecasts.per_class(p, labels, margins=self.margins)
+        self._learn_columns(p, labels)
+        scores, codes, weights, unit = self._weighted_rows(
+            scores, labels.codes.astype(np.intp, copy=False), sample_weight
+        )
         gaps = self._gaps(scores)
         self.edges_ = _edges(gaps, weights, 1e100 if self.margins else SURE)[0], 0.0
         self.temperature_ = 1 / softmax_slope(_squeeze(gaps, *self.edges_), codes, weights, unit)
@@ -215,13 +224,13 @@ class Temperature(_Smooth):
         check_is_fitted(self)
         if self.n_classes_ == 2:
             return super().predict(p)
-        scores = _checks.reals(p, "p")
+        scores = self._table(p)
         if scores.shape[1:] != (self.n_classes_,):
             raise ValueError(
                 f"p must have {self.n_classes_} columns, as in fit, not shape {scores.shape}."
             )
         if not self.margins:
-            _checks.sums_to_one(_checks.probabilities(scores, "p"), "p")
+            arrays.sums_to_one(scores, "p")
         gaps = self._log_odds(_squeeze(self._gaps(scores), *self.edges_))
         return np.asarray(softmax(_squeeze(gaps, -SURE, 0), axis=0).T)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lossnotes._extras import require
+from lossnotes._utils.extras import require
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import isotonic_regression
 
-from lossnotes import _checks
-from lossnotes._checks import Bools, Floats
-from lossnotes._isotonic import Groups, run_starts, steps
-from lossnotes._progress import track
+from lossnotes._utils.arrays import Bools, Floats
+from lossnotes._utils.blocks import BLOCK, blocks
+from lossnotes._utils.isotonic import Groups, run_starts, steps
+from lossnotes._utils.progress import track
 
 _Indices = NDArray[np.intp]
 _Rows = tuple[Floats, Bools, Floats]  # forecasts, labels and sampling weights
@@ -80,7 +80,7 @@ def _cells(groups: Groups) -> _Indices:
 def _moments(lowest: Floats, p: Floats, positive: Bools, weights: Floats) -> Floats:
     """Sum 1, w, w² and ln w over the rows of each class in each cell."""
     moments = np.zeros((4, 2 * len(lowest)))
-    for block in _checks.blocks(len(p), 8 * _checks.BLOCK):
+    for block in blocks(len(p), 8 * BLOCK):
         kept = weights[block] > 0
         w = np.maximum(weights[block][kept], 1e-60)  # keeps every square and ratio in range
         place = np.searchsorted(lowest[1:], p[block][kept], side="right")
@@ -104,7 +104,8 @@ def _if_calibrated(p: Floats, moments: Floats, curve: _Curve, rng: np.random.Gen
     ratio = np.exp((logs[1].sum() - rate @ logs.sum(axis=0)) / spread) if spread else 1.0
     total = sums[0] + sums[1] / ratio
     effective = total**2 / (squares[0] + squares[1] / ratio**2)
-    # The offset and the rounding keep the last bit of a weight from changing the draws.
+    # Rounding just off one half, where equal weights often land, and rounding the chances, keep
+    # the last bit of a weight from changing the draws.
     trials = (effective + 0.501).astype(np.int64)
     chance = (p / (p + ratio * (1 - p))).round(13)
     unit = total / trials

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lossnotes import _checks
-from lossnotes._checks import Bools, Floats
-from lossnotes._records import Record
-from lossnotes.evaluation._intervals import group_numbers, interval, mean
-from lossnotes.evaluation._scores import keep_digits
+from lossnotes._utils import arrays, forecasts
+from lossnotes._utils.arrays import Bools, Floats
+from lossnotes._utils.labels import parse
+from lossnotes._utils.records import Record
+from lossnotes.evaluation._intervals import interval
+from lossnotes.evaluation._scores import check_clip, keep_digits, row_losses
 from lossnotes.losses import LogLoss, Loss, check_loss
 
 TEST_ROWS = "the draw of the test rows, with the models held fixed"
@@ -53,11 +54,16 @@ class Comparison(Record):
         return [row for row in super()._rows() if infinite or not row[0].startswith("infinite")]
 
 
-def row_losses(
-    loss: Loss, positive: Bools, p: Floats, given: ArrayLike, weights: Floats | None
+def counted_losses(
+    loss: Loss,
+    positive: Bools,
+    p: Floats,
+    given: ArrayLike,
+    weights: Floats | None,
+    clip: float | None = None,
 ) -> Floats:
-    """Return the losses that `score` averages, where `p` is the checked form of `given`."""
-    losses = loss(*keep_digits(loss, positive, p, given))
+    """Return each row's loss, or 0 if it has no weight. `p` is the checked form of `given`."""
+    losses = row_losses(loss.calculus, *keep_digits(loss.calculus, positive, p, given), clip)
     return losses if weights is None else np.where(weights > 0, losses, 0.0)
 
 
@@ -86,6 +92,7 @@ def compare(
     sample_weight: ArrayLike | None = None,
     frequency_weights: bool = False,
     pos_label: Any = None,
+    clip: float | None = None,
 ) -> Comparison:
     r"""Compare two forecasts of the same test rows, taken as independent unless in `groups`.
 
@@ -120,6 +127,8 @@ def compare(
         Whether the weights are counts of identical rows instead.
     pos_label : optional
         The positive class, unless the labels are 0/1, booleans or ±1.
+    clip : float, optional
+        As in `score`.
 
     Examples
     --------
@@ -127,15 +136,17 @@ def compare(
     >>> print(f"{result.difference:.2f} ({result.low:.2f} to {result.high:.2f}): {result.verdict}")
     -0.27 (-0.35 to -0.19): a is better
     """
-    level = _checks.number(level, "level", 0, 1)
-    symmetric = check_loss(loss)._is_symmetric and np.shape(p_a) == np.shape(p_b)
+    level, clip = arrays.number(level, "level", 0, 1), check_clip(clip)
+    arrays.same_order(y=y, p_a=p_a, p_b=p_b, groups=groups, sample_weight=sample_weight)
+    has_columns = np.shape(p_a)[1:] == np.shape(p_b)[1:] == (2,)
+    symmetric = check_loss(loss).calculus.is_symmetric and has_columns
+    labels = parse(y).with_positive(pos_label, symmetric=symmetric)
+    positive, weights = labels.is_positive, arrays.weights(sample_weight, len(labels.codes))
     losses = []
     for name, given in (("p_a", p_a), ("p_b", p_b)):
-        positive, p, weights = _checks.binary(
-            y, given, sample_weight, pos_label, name=name, symmetric=symmetric
-        )
-        losses.append(row_losses(loss, positive, p, given, weights))
-    numbers = group_numbers(groups, len(positive))
+        p = forecasts.of_positive(given, labels, weights, name)
+        losses.append(counted_losses(loss, positive, p, given, weights, clip))
+    numbers = arrays.group_numbers(groups, len(positive))
     return paired(losses[0], losses[1], positive, weights, frequency_weights, level, numbers)
 
 
@@ -148,8 +159,10 @@ def paired(
     level: float,
     groups: NDArray[np.intp] | None = None,
 ) -> Comparison:
-    """Compare two models' `row_losses`."""
+    """Compare two models' `counted_losses`."""
     infinite = [int(np.isinf(each).sum()) for each in (a, b)]
     ends = None if any(infinite) else interval(a - b, positive, weights, counts, level, groups)
     covers = TEST_ROWS if groups is None else TEST_GROUPS
-    return conclude([mean(a, weights), mean(b, weights)], infinite, ends, level, covers)
+    return conclude(
+        [arrays.mean(a, weights), arrays.mean(b, weights)], infinite, ends, level, covers
+    )

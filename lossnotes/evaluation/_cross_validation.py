@@ -11,11 +11,11 @@ from sklearn.model_selection import RepeatedStratifiedKFold, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, indexable
 
-from lossnotes import _checks
-from lossnotes._checks import Bools, Floats
-from lossnotes._progress import track
-from lossnotes.evaluation._compare import Comparison, conclude, row_losses
-from lossnotes.evaluation._intervals import mean
+from lossnotes._utils import arrays, forecasts
+from lossnotes._utils.arrays import Bools, Floats
+from lossnotes._utils.labels import parse
+from lossnotes._utils.progress import track
+from lossnotes.evaluation._compare import Comparison, conclude, counted_losses
 from lossnotes.losses import LogLoss, Loss, check_loss
 
 ALL_ROWS = "the draw of the whole data set, training included"
@@ -82,10 +82,11 @@ def compare_estimators(
     >>> compare_estimators(LogisticRegression(), DummyClassifier(), X, y).verdict
     'a is better'
     """
-    level = _checks.number(level, "level", 0, 1)
-    target = _checks.label_vector(y)
-    positive, column = _checks.labels(target, pos_label, symmetric=check_loss(loss)._is_symmetric)
-    weights = _checks.weights(sample_weight, len(target))
+    level = arrays.number(level, "level", 0, 1)
+    arrays.same_order(X=X, y=y, groups=groups, sample_weight=sample_weight)
+    labels = parse(y).with_positive(pos_label, symmetric=check_loss(loss).calculus.is_symmetric)
+    target, positive = np.ravel(np.asarray(y)), labels.is_positive
+    weights = arrays.weights(sample_weight, len(target))
     for name, estimator in (("a", a), ("b", b)):
         if not hasattr(estimator, "predict_proba"):
             raise TypeError(f"{name} must have predict_proba. For ready forecasts, use compare.")
@@ -98,9 +99,10 @@ def compare_estimators(
             keywords = {} if weights is None else {_weight_keyword(estimator): weights[train]}
             model = clone(estimator).fit(_safe_indexing(X, train), target[train], **keywords)
             given = model.predict_proba(_safe_indexing(X, test))
-            p = _checks.forecast(given, "predict_proba", column)
-            losses = row_losses(loss, positive[test], p, given, held_out)
-            scores[side, split] = mean(losses, held_out)
+            table = arrays.probabilities(given, "predict_proba")
+            p = forecasts.positive_column(table, "predict_proba", labels.positive)
+            losses = counted_losses(loss, positive[test], p, given, held_out)
+            scores[side, split] = arrays.mean(losses, held_out)
             infinite[side, test] |= np.isinf(losses)
     means, ends = scores.mean(axis=1).tolist(), None
     if not infinite.any():
@@ -120,8 +122,8 @@ def _splits(
         if groups is not None:
             raise ValueError("groups needs a splitter that uses them, such as cv=GroupKFold().")
         folds, repeats = (
-            _checks.count(cv, "cv", 2, 1000),
-            _checks.count(repeats, "repeats", 1, 1000),
+            arrays.count(cv, "cv", 2, 1000),
+            arrays.count(repeats, "repeats", 1, 1000),
         )
         rows = np.flatnonzero(kept)
         if (rarer := np.bincount(positive[rows], minlength=2).min()) < folds:

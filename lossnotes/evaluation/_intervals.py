@@ -1,34 +1,13 @@
-"""A weighted mean of row losses, and its confidence interval."""
+"""The confidence interval of a weighted mean of row losses."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
-from lossnotes import _checks
-from lossnotes._checks import Bools, Floats
-
-
-def mean(values: Floats, weights: Floats | None) -> float:
-    """Return a weighted mean, which is infinite if any value is, however small its weight."""
-    weights = None if np.isinf(values).any() else _checks.rescaled(weights)
-    return float(np.average(values, weights=weights))
-
-
-def group_numbers(groups: ArrayLike | None, length: int) -> NDArray[np.intp] | None:
-    """Check `groups`, and number them from 0."""
-    if groups is None:
-        return None
-    names = _checks.vector(np.asarray(groups), "groups")
-    _checks.same_length(names, "groups", length)
-    try:
-        distinct, numbers = np.unique(names, return_inverse=True)
-        if (distinct == distinct).all():  # NaN and NaT differ from themselves
-            return numbers
-    except TypeError:
-        pass
-    raise ValueError("groups has missing values or mixed types. Give every row a group.")
+from lossnotes._utils import arrays
+from lossnotes._utils.arrays import Bools, Floats
 
 
 def interval(
@@ -42,7 +21,7 @@ def interval(
     """Return the interval that `compare` describes, for the mean of finite `values`."""
     if weights is not None:
         if counts:
-            _checks.whole_counts(weights)
+            arrays.whole_counts(weights)
         kept = weights > 0
         values, positive, weights = values[kept], positive[kept], weights[kept]
         groups = None if groups is None else groups[kept]
@@ -54,14 +33,14 @@ def interval(
     scale = float(np.abs(values).max())  # dividing by it keeps fourth powers in range
     if scale == 0:
         return 0.0, 0.0
-    centre = mean(values, weights)
+    centre = arrays.mean(values, weights)
     terms = (values - centre) / scale
     size, copies, unseen = float(len(values)), np.ones(1), 0.0
     if weights is not None and counts:
         size, copies = float(weights.sum()), weights
     elif weights is not None:
         weights = weights / weights.max()
-        size = weights.sum() ** 2 / (weights @ weights)  # Kish's effective number of rows
+        size = arrays.effective_size(weights)
         if groups is None:  # thinly sampled rows carry the most weight, and hide their extremes
             unseen = (1 - size / len(terms)) * np.abs(terms).max() ** 2
         terms *= weights * (size / weights.sum())

@@ -1,15 +1,17 @@
 """How often the event happened, against how often it was forecast."""
 
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lossnotes import _checks, _isotonic
-from lossnotes._checks import Floats
-from lossnotes._records import Record
+from lossnotes._utils import arrays, forecasts, isotonic
+from lossnotes._utils.arrays import Floats
+from lossnotes._utils.records import Record
 from lossnotes.evaluation import _bands
+
+RARE = 0.1  # below this base rate, a linear scale crowds everything into a corner
 
 
 class Reliability(Record):
@@ -101,24 +103,24 @@ def reliability(
     if band not in ("consistency", "confidence", None):
         raise ValueError(f"band must be 'consistency', 'confidence' or None, not {band!r}.")
     if bins is not None:
-        bins = _checks.count(bins, "bins", 1, 10_000)
+        bins = arrays.count(bins, "bins", 1, 10_000)
     elif strategy == "count":
         raise ValueError("strategy='count' needs a number of bins, such as bins=10.")
-    level = _checks.number(level, "level", 0, 1)
-    resamples = _checks.count(resamples, "resamples", 0, 20_000_000 // max(bins or 0, 200))
+    level = arrays.number(level, "level", 0, 1)
+    resamples = arrays.count(resamples, "resamples", 0, 20_000_000 // max(bins or 0, 200))
     # A new curve falls beyond the kth most extreme of m with probability k / (m + 1).
     rank = int((1 - level) / 2 * (resamples + 1) + 1e-9)
     if band and not rank:
         raise ValueError(f"resamples={resamples} is too few for a band with level={level}.")
-    positive, p, weights = _checks.binary(y, p, sample_weight, pos_label)
+    positive, p, weights = forecasts.binary(y, p, sample_weight, pos_label)
     if not (band and frequency_weights):
-        weights = _checks.rescaled(weights)
+        weights = arrays.rescaled(weights)
     elif weights is not None:
-        _checks.whole_counts(weights)
+        arrays.whole_counts(weights)
 
-    groups = _isotonic.pool(p, positive, weights)
+    groups = isotonic.pool(p, positive, weights)
     if bins is None:
-        starts, events, total = _isotonic.steps(groups.positive, groups.total)
+        starts, events, total = isotonic.steps(groups.positive, groups.total)
     else:
         fractions = np.arange(1, bins) / bins
         edges = fractions if strategy == "width" else groups.quantiles(fractions)
@@ -141,3 +143,14 @@ def reliability(
     rows = None if frequency_weights or weights is None else (p, positive, weights)
     limits = _bands.band(band, groups, rows, starts if bins else None, rank, resamples, seed)
     return Reliability(*curve, band, level, *limits)
+
+
+def diagram(y: ArrayLike, p: ArrayLike, **options: Any) -> Reliability:
+    """Compute a reliability diagram, with histogram bins that are even on the scale drawn."""
+    curve = reliability(y, p, **options)
+    if curve.base_rate >= RARE:
+        return curve
+    _, p, weights = forecasts.binary(y, p, options.get("sample_weight"), options.get("pos_label"))
+    span = 0, np.sqrt(curve.histogram_edges[-1])
+    cases, edges = np.histogram(np.sqrt(p), 50, span, weights=arrays.rescaled(weights))
+    return replace(curve, histogram_edges=edges**2, histogram=cases / cases.sum())

@@ -1,15 +1,19 @@
 """The mean loss of forecasts, and its decomposition."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lossnotes import _checks, _isotonic
-from lossnotes._checks import Bools, Floats
-from lossnotes._records import Record
-from lossnotes.losses import Brier, Focal, LogLoss, Loss, check_loss
-from lossnotes.losses._loss import Weighted
+from lossnotes._utils import arrays, forecasts, isotonic
+from lossnotes._utils.arrays import Bools, Floats
+from lossnotes._utils.blocks import blocks
+from lossnotes._utils.labels import parse
+from lossnotes._utils.records import Record
+from lossnotes.losses import Brier, LogLoss, Loss, check_loss
+from lossnotes.losses._calculus import Calculus, per_row
+from lossnotes.losses._engine.evaluate import evaluate
 
 
 class Decomposition(Record):
@@ -33,16 +37,17 @@ def score(
 ) -> float:
     r"""Return the mean loss :math:`\sum_i w_i\, \ell(y_i, p_i) / \sum_i w_i`. It may be infinite.
 
-    With three or more classes, `LogLoss` and `Focal` judge the probability given to the true
-    class. Any other loss is summed over the classes, each against the rest, which keeps a proper
-    loss proper and makes `Brier` :math:`\sum_k (y_k - p_k)^2`.
+    With three or more classes, log-loss and the smooth improper losses, such as `Focal`, judge the
+    probability given to the true class. Any other loss is summed over the classes, each against the
+    rest, which keeps a proper loss proper and makes `Brier` :math:`\sum_k (y_k - p_k)^2`.
 
     Parameters
     ----------
     y : array-like
         The labels.
     p : array-like
-        The probability of `pos_label`, or a column for each class in sorted order.
+        The probability of `pos_label`, or a column for each class: in sorted order, or in a data
+        frame whose columns are named after the classes, such as ``bad`` or ``p_bad``.
     loss : Loss
         The loss of one row.
     sample_weight : array-like, optional
@@ -61,32 +66,34 @@ def score(
     >>> score([1, 0], [0.0, 0.2])
     inf
     """
-    _checks.column_order(y, p, declared=labels)
-    loss, table = check_loss(loss), _checks.floats(p, "p")
-    if clip is not None:
-        clip = _checks.number(clip, "clip", 1e-16, 0.5, closed=True)
-    if labels is None and (table.ndim != 2 or table.shape[1] <= 2):
-        positive, forecast, weights = _checks.binary(
-            y, table, sample_weight, pos_label, symmetric=loss._is_symmetric
-        )
-        rows = keep_digits(loss, positive, forecast, table)
-        return _mean_loss(loss, *rows, _checks.rescaled(weights), clip)
+    calculus, clip, shape = check_loss(loss).calculus, check_clip(clip), np.shape(p)
+    arrays.same_order(y=y, p=p, sample_weight=sample_weight)
+    parsed = parse(y, labels)
+    weights = arrays.weights(sample_weight, len(parsed.codes))
+    if labels is not None:
+        is_binary = len(parsed.classes) == 2 and shape[1:] == (2,)
+    else:
+        is_binary = len(shape) != 2 or shape[1] <= 2
+    if is_binary:
+        symmetric = shape[1:] == (2,) and calculus.is_symmetric
+        parsed = parsed.with_positive(pos_label, symmetric=symmetric)
+        forecast = forecasts.of_positive(p, parsed, weights)
+        rows = keep_digits(calculus, parsed.is_positive, forecast, p)
+        return _mean_loss(calculus, *rows, weights, clip)
 
-    column = _checks.columns(y, table, labels)
-    weights = _checks.rescaled(_checks.weights(sample_weight, len(table)))
-    if labels is not None and table.shape[1] == 2:
-        place = _checks.labels(labels, pos_label, symmetric=loss._is_symmetric)[0].argmax()
-        rows = keep_digits(loss, column == place, table[:, place], table)
-        return _mean_loss(loss, *rows, weights, clip)
-    if pos_label is not None or isinstance(loss, Weighted):
+    table = forecasts.per_class(p, parsed)
+    if pos_label is not None or not (calculus.is_symmetric or calculus.is_proper):
         raise ValueError(
             f"p has {table.shape[1]} classes, so none is the positive one that pos_label or a "
             "weighted loss refers to. To weight classes, use sample_weight."
         )
-    if isinstance(loss, LogLoss | Focal):
-        own = table[np.arange(len(table)), column]
-        return _mean_loss(loss, np.ones(len(own), bool), own, weights, clip)
-    return sum(_mean_loss(loss, column == k, q, weights, clip) for k, q in enumerate(table.T))
+    if calculus.judges_true_class_only:
+        own = table[np.arange(len(table)), parsed.codes]
+        return _mean_loss(calculus, np.ones(len(own), bool), own, weights, clip)
+    return sum(
+        _mean_loss(calculus, parsed.codes == code, column, weights, clip)
+        for code, column in enumerate(table.T)
+    )
 
 
 def decompose(
@@ -121,46 +128,60 @@ def decompose(
             f"loss must be proper, and {loss!r} is not: miscalibration can lower it. "
             "Use LogLoss() or Brier(), for example."
         )
-    _checks.column_order(y, p)
-    table = _checks.floats(p, "p")
-    positive, forecast, weights = _checks.binary(
-        y, table, sample_weight, pos_label, symmetric=loss._is_symmetric
+    calculus = loss.calculus
+    positive, forecast, weights = forecasts.binary(
+        y, p, sample_weight, pos_label, symmetric=calculus.is_symmetric
     )
-    weights = _checks.rescaled(weights)
-    steps = _isotonic.regress(forecast, positive, weights)
+    steps = isotonic.regress(forecast, positive, arrays.rescaled(weights))
     rates = np.append(steps.positive / steps.total, steps.positive.sum() / steps.total.sum())
-    entropies = loss(rates, rates)
-    recalibrated = float(np.average(entropies[:-1], weights=steps.total))
-    mean = _mean_loss(loss, *keep_digits(loss, positive, forecast, table), weights, None)
+    entropies = per_row(calculus.values, rates, rates, "q")
+    recalibrated = arrays.mean(entropies[:-1], steps.total)
+    mean = _mean_loss(calculus, *keep_digits(calculus, positive, forecast, p), weights, None)
     uncertainty = float(entropies[-1])
     return Decomposition(
         mean, max(mean - recalibrated, 0.0), max(uncertainty - recalibrated, 0.0), uncertainty
     )
 
 
-def keep_digits(loss: Loss, positive: Bools, p: Floats, given: ArrayLike) -> tuple[Bools, Floats]:
+def check_clip(clip: float | None) -> float | None:
+    """Check a `clip` argument. Below 1e-16, 1 − clip would round to 1."""
+    return None if clip is None else arrays.number(clip, "clip", 1e-16, 0.5, closed=True)
+
+
+def keep_digits(
+    calculus: Calculus, positive: Bools, p: Floats, given: ArrayLike
+) -> tuple[Bools, Floats]:
     """Swap the classes in rows where `p` rounds to 1 but the other column of `given` has digits."""
-    if np.shape(given)[1:] == (2,) and loss._is_symmetric and (sure := p > 1 - 1e-6).any():
-        return positive ^ sure, np.where(sure, np.minimum(*_checks.floats(given, "p").T), p)
+    if np.shape(given)[1:] == (2,) and calculus.is_symmetric and (sure := p > 1 - 1e-6).any():
+        smaller = np.minimum(*arrays.probabilities(given, "p").T)
+        return positive ^ sure, np.where(sure, smaller, p)
     return positive, p
 
 
+def row_losses(calculus: Calculus, positive: Bools, p: Floats, clip: float | None = None) -> Floats:
+    """Return the losses that `score` averages."""
+    return per_row(calculus.values, positive, p if clip is None else p.clip(clip, 1 - clip), "q")
+
+
+@lru_cache(maxsize=256)
+def _forgives_rounding(calculus: Calculus) -> bool:
+    """Say whether a negative can be judged as a positive given 1 − p, though that is rounded."""
+    if not (calculus.is_symmetric and calculus.is_smooth):
+        return False
+    nearly, exactly = evaluate(calculus.values[1], np.array([np.nextafter(1, 0), 1]), "q")
+    return bool(np.isfinite(exactly) and abs(nearly - exactly) < 1e-15)
+
+
 def _mean_loss(
-    loss: Loss, positive: Bools, p: Floats, weights: Floats | None, clip: float | None
+    calculus: Calculus, positive: Bools, p: Floats, weights: Floats | None, clip: float | None
 ) -> float:
-    blocks = _checks.blocks(len(p))
-    if isinstance(loss, LogLoss | Brier) and weights is None and clip is None:
-        # Judging negatives by 1 − p takes one pass, and errs by 1e-16: only a tiny mean feels it.
-        total = sum(loss._partial(1, np.abs(p[b] - ~positive[b])).sum() for b in blocks)
-        if total > 1e-3 * len(p):
+    if weights is None and clip is None and _forgives_rounding(calculus):
+        # With one formula for both classes, the rows need not be picked apart.
+        total = 0.0
+        for rows in blocks(len(p)):
+            of_own_class = p[rows] - ~positive[rows]  # p for a positive, p − 1 for a negative
+            np.abs(of_own_class, out=of_own_class)
+            total += evaluate(calculus.values[1], of_own_class, "q").sum()
+        if total > 1e-3 * len(p):  # only a smaller mean would feel errors of 1e-16
             return float(total / len(p))
-    total = 0.0
-    for block in blocks:
-        q = p[block] if clip is None else p[block].clip(clip, 1 - clip)
-        for label, chosen in enumerate((~positive[block], positive[block])):
-            if weights is None:
-                total += loss._partial(label, q.compress(chosen)).sum()
-            else:  # a row of zero weight adds nothing, even if its loss is infinite
-                rows = np.flatnonzero(chosen & (weights[block] > 0))
-                total += loss._partial(label, q[rows]) @ weights[block][rows]
-    return float(total / (len(p) if weights is None else weights.sum()))
+    return arrays.mean(row_losses(calculus, positive, p, clip), weights)

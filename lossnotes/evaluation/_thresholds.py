@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-from lossnotes import _checks, _isotonic
-from lossnotes._checks import Floats
-from lossnotes._records import Record
+from lossnotes._utils import arrays, forecasts, isotonic
+from lossnotes._utils.arrays import Floats
+from lossnotes._utils.labels import parse
+from lossnotes._utils.records import Record
 
 MAX_THRESHOLDS = 1_000_000
 
@@ -91,6 +92,12 @@ def net_benefit(
     return NetBenefit(c, hits - harm[0], events - harm[1])
 
 
+def event_rate(y: ArrayLike, sample_weight: ArrayLike | None, pos_label: Any) -> float:
+    """Return the positives' share of the weight, against which a curve over thresholds is read."""
+    positive = parse(y).with_positive(pos_label).is_positive
+    return arrays.mean(positive.astype(float), arrays.weights(sample_weight, len(positive)))
+
+
 def _outcomes(
     y: ArrayLike,
     p: ArrayLike,
@@ -99,19 +106,19 @@ def _outcomes(
     pos_label: Any,
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """Return the thresholds, and the shares of hits, misses and false alarms at each."""
-    positive, forecast, weights = _checks.binary(y, p, sample_weight, pos_label)
-    weights = _checks.rescaled(weights)
+    positive, forecast, weights = forecasts.binary(y, p, sample_weight, pos_label)
+    weights = arrays.rescaled(weights)
     if isinstance(thresholds, Integral):
-        size = _checks.count(thresholds, "The number of thresholds", 2, MAX_THRESHOLDS)
+        size = arrays.count(thresholds, "The number of thresholds", 2, MAX_THRESHOLDS)
         base_rate = np.average(positive, weights=weights)
         centre = np.clip(logit(base_rate), -30, 30) if 0 < base_rate < 1 else 0
         c = expit(np.linspace(min(centre - 4, -5.5), max(centre + 4, 5.5), size))
     else:
-        c = _checks.probabilities(thresholds, "thresholds")
-        c = _checks.vector(np.atleast_1d(c), "thresholds")
-        _checks.count(len(c), "The number of thresholds", 1, MAX_THRESHOLDS)
+        c = arrays.probabilities(thresholds, "thresholds")
+        c = arrays.vector(np.atleast_1d(c), "thresholds")
+        arrays.count(len(c), "The number of thresholds", 1, MAX_THRESHOLDS)
 
-    groups = _isotonic.pool(forecast, positive, weights)
+    groups = isotonic.pool(forecast, positive, weights)
     starts = groups.cut(c)
     events, total = groups.sums(starts)
     events, others = events / total.sum(), (total - events) / total.sum()

@@ -1,19 +1,37 @@
 """The losses that the book names. Each is its formula and nothing more."""
 
+from functools import lru_cache
+from typing import Any
+
 import numpy as np
 
-from lossnotes import _checks
-from lossnotes._checks import Floats
-from lossnotes.losses._formula import Formula, Q, U, Z, exp, incomplete_beta, lift, log, maximum
+from lossnotes._utils import arrays
+from lossnotes._utils.arrays import Floats
+from lossnotes.losses._calculus import Pair
+from lossnotes.losses._engine.formula import Formula, Q, Z, exp, incomplete_beta, lift, log, maximum
 from lossnotes.losses._loss import Loss
 
 
-class _WithoutParameters(Loss):
+class _Named(Loss):
+    """A loss whose formula depends on its parameters alone, so that it is recorded only once."""
+
     def __init__(self) -> None:
         pass
 
+    def _partials(self) -> Pair:
+        kind: Any = type(self)
+        if kind.__module__ != __name__:  # a reader's subclass may depend on anything
+            return super()._partials()
+        return _recorded(kind, **self.get_params())
 
-class LogLoss(_WithoutParameters):
+
+@lru_cache(maxsize=256)
+def _recorded(kind: Any, **parameters: float) -> Pair:
+    loss = kind(**parameters)
+    return loss.formula(0, Q).terms, loss.formula(1, Q).terms
+
+
+class LogLoss(_Named):
     r"""Log-loss, the negative log-likelihood of a Bernoulli label. Strictly proper.
 
     .. math:: \ell(y, q) = -y \ln q - (1-y) \ln(1-q)
@@ -24,11 +42,12 @@ class LogLoss(_WithoutParameters):
     array([0.    , 0.6931,    inf])
     """
 
-    def _formula(self, y: int) -> Formula:
-        return -log(Q if y else U)
+    def formula(self, y: int, q: Formula) -> Formula:
+        """Return the loss of one row, for a `q` that records what is done to it."""
+        return -log(q if y else 1 - q)
 
 
-class Brier(_WithoutParameters):
+class Brier(_Named):
     r"""The Brier score, or squared error of a probability. Strictly proper.
 
     .. math:: \ell(y, q) = (y - q)^2
@@ -39,11 +58,12 @@ class Brier(_WithoutParameters):
     array([0.01, 0.81])
     """
 
-    def _formula(self, y: int) -> Formula:
-        return (y - Q) ** 2
+    def formula(self, y: int, q: Formula) -> Formula:
+        """Return the loss of one row, for a `q` that records what is done to it."""
+        return (y - q) ** 2
 
 
-class Exponential(_WithoutParameters):
+class Exponential(_Named):
     r"""AdaBoost's exponential loss, on half the logit so that it is strictly proper.
 
     .. math:: \ell_1 = e^{-z/2} = \sqrt{(1-q)/q}, \qquad \ell_0 = e^{z/2}
@@ -54,11 +74,12 @@ class Exponential(_WithoutParameters):
     array([0.5, 2. ])
     """
 
-    def _formula(self, y: int) -> Formula:
+    def formula(self, y: int, q: Formula) -> Formula:
+        """Return the loss of one row, for a `q` that records what is done to it."""
         return exp(-Z / 2 if y else Z / 2)
 
 
-class Hinge(_WithoutParameters):
+class Hinge(_Named):
     r"""The hinge loss of the support vector machine. Not proper.
 
     .. math:: \ell_1 = \max(0, 1 - z), \qquad \ell_0 = \max(0, 1 + z)
@@ -72,14 +93,15 @@ class Hinge(_WithoutParameters):
     array([2. , 0.5, 0. ])
     """
 
-    def _formula(self, y: int) -> Formula:
+    def formula(self, y: int, q: Formula) -> Formula:
+        """Return the loss of one row, for a `q` that records what is done to it."""
         return maximum(1 - Z if y else 1 + Z, lift(0))
 
     def _optimum(self, log_odds: Floats) -> Floats:
         return np.asarray(np.sign(log_odds))
 
 
-class Focal(Loss):
+class Focal(_Named):
     r"""Focal loss, which plays down the rows that a model already gets right. Not proper.
 
     .. math:: \ell(y, q) = -y (1-q)^\gamma \ln q - (1-y)\, q^\gamma \ln(1-q)
@@ -98,17 +120,16 @@ class Focal(Loss):
     array([0.1536, 0.3058])
     """
 
-    gamma: float
-
     def __init__(self, gamma: float = 2.0) -> None:
-        self.__setstate__({"gamma": _checks.number(gamma, "gamma", 0, 100, closed=True)})
+        self.gamma = arrays.number(gamma, "gamma", 0, 100, closed=True)
 
-    def _formula(self, y: int) -> Formula:
-        right, wrong = (Q, U) if y else (U, Q)
+    def formula(self, y: int, q: Formula) -> Formula:
+        """Return the loss of one row, for a `q` that records what is done to it."""
+        right, wrong = (q, 1 - q) if y else (1 - q, q)
         return -(wrong**self.gamma) * log(right)
 
 
-class Beta(Loss):
+class Beta(_Named):
     r"""The strictly proper loss with weight function :math:`\omega(c) = c^{a-1} (1-c)^{b-1}`.
 
     .. math::
@@ -129,20 +150,17 @@ class Beta(Loss):
     array([0.005, 0.405])
     """
 
-    a: float
-    b: float
-
     def __init__(self, a: float, b: float) -> None:
-        a, b = _checks.number(a, "a", -1, 200), _checks.number(b, "b", -1, 200)
-        self.__setstate__({"a": a, "b": b})
+        self.a, self.b = arrays.number(a, "a", -1, 200), arrays.number(b, "b", -1, 200)
 
-    def _formula(self, y: int) -> Formula:
+    def formula(self, y: int, q: Formula) -> Formula:
+        """Return the loss of one row, for a `q` that records what is done to it."""
         if y:
             return incomplete_beta("u", self.b + 1, self.a)
         return incomplete_beta("q", self.a + 1, self.b)
 
 
-class CostWeighted(Loss):
+class CostWeighted(_Named):
     r"""The cost of the errors made by acting when q > c. Proper, but not strictly.
 
     .. math:: \ell_1(q) = (1-c)\, [q \le c], \qquad \ell_0(q) = c\, [q > c]
@@ -161,13 +179,12 @@ class CostWeighted(Loss):
     array([0.8, 0.2, 0. ])
     """
 
-    c: float
-
     def __init__(self, c: float) -> None:
-        self.__setstate__({"c": _checks.number(c, "c", 0, 1)})
+        self.c = arrays.number(c, "c", 0, 1)
 
-    def _formula(self, y: int) -> Formula:
-        return (1 - self.c) * (self.c >= Q) if y else self.c * (self.c < Q)
+    def formula(self, y: int, q: Formula) -> Formula:
+        """Return the loss of one row, for a `q` that records what is done to it."""
+        return (1 - self.c) * (q <= self.c) if y else self.c * (q > self.c)
 
     def _optimum(self, log_odds: Floats) -> Floats:
         return log_odds

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lossnotes._extras import require
-from lossnotes._palette import PALETTE, colour
+from lossnotes._utils.extras import require
+from lossnotes._utils.palette import PALETTE, colour
+from lossnotes.evaluation._reliability import RARE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-RARE = 0.1  # below this base rate, a linear scale crowds everything into a corner
 REFERENCE: dict[str, Any] = {"color": colour("baseline"), "linewidth": 1, "linestyle": (0, (4, 3))}
 
 

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lossnotes import _checks, evaluation
-from lossnotes._checks import Floats
-from lossnotes.evaluation._intervals import mean
+from lossnotes import evaluation
+from lossnotes._utils.arrays import Floats
+from lossnotes.evaluation._reliability import diagram
+from lossnotes.evaluation._thresholds import event_rate
 from lossnotes.plots import _axes
 from lossnotes.plots._axes import REFERENCE
 
@@ -41,17 +41,6 @@ def reliability(
     ['sure (ECE 0.475)']
     """
     return draw_reliability(diagram(y, p, **options), ax, label, color)
-
-
-def diagram(y: ArrayLike, p: ArrayLike, **options: Any) -> evaluation.Reliability:
-    """Compute a reliability diagram, with histogram bins that are even on the scale drawn."""
-    curve = evaluation.reliability(y, p, **options)
-    if curve.base_rate >= _axes.RARE:
-        return curve
-    _, p, weights = _checks.binary(y, p, options.get("sample_weight"), options.get("pos_label"))
-    span = 0, np.sqrt(curve.histogram_edges[-1])
-    cases, edges = np.histogram(np.sqrt(p), 50, span, weights=_checks.rescaled(weights))
-    return replace(curve, histogram_edges=edges**2, histogram=cases / cases.sum())
 
 
 def draw_reliability(
@@ -169,10 +158,7 @@ def net_benefit(
 
 
 def _base_rate(y: ArrayLike, options: dict[str, Any]) -> float:
-    positive, _ = _checks.labels(y, options.get("pos_label"))
-    return mean(
-        positive.astype(float), _checks.weights(options.get("sample_weight"), len(positive))
-    )
+    return event_rate(y, options.get("sample_weight"), options.get("pos_label"))
 
 
 def _reach(thresholds: Floats, base_rate: float) -> float:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lossnotes._palette import colour
+from lossnotes._utils.palette import colour
 from lossnotes.losses import CostWeighted, Loss, check_loss
 from lossnotes.plots import _axes
 

@@ -7,47 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lossnotes import _checks, _isotonic
-from lossnotes._checks import Bools, Floats
-from lossnotes._extras import require
-from lossnotes._records import Record
+from lossnotes._utils import arrays, forecasts, isotonic
+from lossnotes._utils.extras import require
+from lossnotes.evaluation._reliability import RARE
+from lossnotes.evaluation._roc import Roc, trace  # format 1 pickles find Roc through this import
 from lossnotes.plots import _axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-
-class Roc(Record):
-    """Rows of (false positive rate, true positive rate, threshold), a few hundred at most."""
-
-    path: Floats
-    marks: Floats
-    base_rate: float
-
-
-def trace(positive: Bools, p: Floats, weights: Floats | None) -> Roc | None:
-    """Follow the ROC curve, which exists only if both classes do."""
-    forecast, events, total = _isotonic.pool(p, positive, _checks.rescaled(weights))
-    # Entry k is for acting on the k highest forecasts.
-    false, true = (np.append(0, sums[::-1].cumsum()) for sums in (total - events, events))
-    if not (false[-1] and true[-1]):
-        return None
-    base_rate = float(true[-1] / (true[-1] + false[-1]))
-    false /= false[-1]
-    true /= true[-1]
-    travelled, last = false + true, len(forecast)
-    after = np.searchsorted(travelled, np.linspace(0, 2, 250)[1:])
-    kept = np.unique(np.concatenate([[0, last], after - 1, after]))
-    path = np.column_stack([false[kept], true[kept], forecast[np.maximum(last - 1 - kept, 0)]])
-    marks = []
-    for exact in np.searchsorted(travelled, [0.75, 1.05, 0.45, 1.35, 0.2, 1.65]).clip(max=last - 1):
-        for digits in range(6):  # the roundest threshold that lands nearby
-            c = float(f"{forecast[last - 1 - exact]:.{digits}e}")
-            k = last - np.searchsorted(forecast, c, side="right")
-            if abs(travelled[k] - travelled[exact]) < 0.1:
-                marks.append((false[k], true[k], c))
-                break
-    return Roc(path, np.reshape(marks, (-1, 3)), base_rate)
 
 
 def roc(
@@ -70,7 +37,8 @@ def roc(
     >>> roc([0, 1, 0, 1], [0.1, 0.4, 0.6, 0.9]).lines[-1].get_ydata()
     array([0. , 0.5, 0.5, 1. , 1. ])
     """
-    curve = trace(*_checks.binary(y, p, sample_weight, pos_label))
+    positive, forecast, weights = forecasts.binary(y, p, sample_weight, pos_label)
+    curve = trace(isotonic.pool(forecast, positive, arrays.rescaled(weights)))
     if curve is None:
         raise ValueError("An ROC curve needs both classes, but y holds one only.")
     return draw_roc(curve, ax, label, color)
@@ -111,7 +79,7 @@ def _label(ax: Axes, text: str, point: tuple[float, float], color: str, sides: l
 def _gradient(ax: Axes, curve: Roc) -> Any:
     """Draw the diagonal, the curve in its thresholds' colours, and their key."""
     ax.plot([0, 1], [0, 1], **_axes.REFERENCE)
-    rare = curve.base_rate < _axes.RARE
+    rare = curve.base_rate < RARE
     top = (curve.path[np.argmax(curve.path[:, 1] > 0.1) - 1, 2] or 1) if rare else 1
     gradient = require("matplotlib.collections", "plots").LineCollection(
         np.stack([curve.path[:-1, :2], curve.path[1:, :2]], axis=1),

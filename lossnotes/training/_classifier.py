@@ -1,32 +1,38 @@
 """`LossClassifier`: a LightGBM or XGBoost classifier under any smooth loss."""
 
+import copy
 from collections.abc import Sequence
-from typing import Any, Self
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
-from sklearn.base import clone
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from lossnotes import _checks
-from lossnotes._checks import Floats
+from lossnotes._utils import arrays
+from lossnotes._utils.arrays import Floats
+from lossnotes._utils.labels import parse
 from lossnotes.losses import LogLoss, Loss
-from lossnotes.training import _dask, _frames
+from lossnotes.training import _dask
 from lossnotes.training._base import LinkedClassifier
-from lossnotes.training._boosters import Training, library_of
-from lossnotes.training._objective import Objective
-from lossnotes.training._settings import refuse_conflicts
+from lossnotes.training._boosters import Adapter, Training, adapter_for, check_estimator
+from lossnotes.training._held_out import HeldOut, Scorer, cross_fit
+from lossnotes.training._rows import Rows
+from lossnotes.training._tangent import Tangent
 
 
 class LossClassifier(LinkedClassifier):
-    r"""Train LightGBM or XGBoost with any smooth loss, and get probabilities back.
+    r"""Train LightGBM or XGBoost with any smooth loss, and get calibrated probabilities.
 
     The booster starts from the loss's best constant and follows its gradient and expected
-    Hessian, scaled so that regularisation means what it does under log-loss. Its logit z becomes
-    the probability :math:`\ell_0'(z) / (\ell_0'(z) - \ell_1'(z))`, which undoes focal loss's
-    distortion and any class weights in the loss. That map is exact at the population optimum;
-    it does not repair overfitting, which needs held-out calibration.
+    Hessian, in units that make every setting mean what it does under log-loss. Its logit z
+    becomes the probability
+
+    .. math:: p = \operatorname{sigmoid}(a z + b),
+
+    where a and b are fitted to rows that the booster did not train on. That undoes focal loss's
+    distortion, any class weights in the loss, and the overconfidence of an overfitted booster.
 
     Parameters
     ----------
@@ -35,20 +41,38 @@ class LossClassifier(LinkedClassifier):
         ``scale_pos_weight``, is an error. With ``DaskLGBMClassifier`` or ``DaskXGBClassifier``,
         `fit` takes Dask collections.
     loss : Loss
-        A smooth loss with a map back to probabilities, so not hinge or cost-weighted.
+        A smooth loss whose best logit rises with the probability, so not hinge or cost-weighted.
     pos_label : optional
         The positive class. Needed when the labels are not 0/1, booleans or ±1 and the loss
         treats the classes differently.
+    calibration : {"auto", None}
+        With "auto", the held-out rows are the validation set that early stopping followed, if
+        there is one, and then there is one fit. Otherwise they come from `cv`, and the final
+        trees still see every row. With only a handful of events, the line leans on what the
+        loss's formula implies.
+
+        With None there is one fit, and p is ``loss.probability(z)``. That is exact at the
+        population optimum, but an overfitted booster is far from there.
+    cv : int, splitter or iterable of (train, test) indices, optional
+        By default, five seeded folds, shuffled and stratified, of which only as many are fitted
+        as hold 10,000 rows and 500 of each class. A number is that many folds, all fitted.
+        For rows in time order, pass scikit-learn's ``TimeSeriesSplit``.
 
     Attributes
     ----------
     classes_ : ndarray
         The two labels, sorted.
+    pos_label_ : label
+        The class that z, `calibration_` and `to_booster` refer to: `pos_label`, or else the last.
+    calibration_ : tuple of float, or None
+        a and b.
+    categories_ : dict
+        The levels of each categorical column, in the order of their codes.
     estimator_ : LGBMClassifier or XGBClassifier
-        The fitted booster, for its trees and evaluation history. Its raw score plus
-        `offset_` is the uncorrected logit of `pos_label_`.
+        The fitted booster, for its trees and evaluation history. It takes ``encode(X)`` and gives
+        only raw scores, which plus `offset_` are z. For probabilities, use `to_booster`.
     offset_ : float
-        Zero, unless the booster cannot store the whole starting score.
+        Zero, except in some models that were saved by release 0.1.
 
     Examples
     --------
@@ -62,10 +86,35 @@ class LossClassifier(LinkedClassifier):
     array([[0.6942, 0.3058]])
     """
 
-    def __init__(self, estimator: Any, loss: Loss = LogLoss(), pos_label: Any = None) -> None:
+    # The boosters' own arguments of `fit`, so that scikit-learn can route them through a pipeline.
+    __metadata_request__fit: ClassVar[dict[str, None]] = dict.fromkeys(
+        [
+            "callbacks",
+            "categorical_feature",
+            "eval_metric",
+            "eval_names",
+            "feature_name",
+            "feature_weights",
+            "sample_weight_eval_set",
+            "verbose",
+        ]
+    )
+    _as_sparse: bool | None = None  # the one form of matrix that the booster may see, if any
+
+    def __init__(
+        self,
+        estimator: Any,
+        loss: Loss = LogLoss(),
+        pos_label: Any = None,
+        *,
+        calibration: Literal["auto"] | None = "auto",
+        cv: Any = None,
+    ) -> None:
         self.estimator = estimator
         self.loss = loss
         self.pos_label = pos_label
+        self.calibration = calibration
+        self.cv = cv
 
     def fit(
         self,
@@ -73,114 +122,201 @@ class LossClassifier(LinkedClassifier):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
+        groups: ArrayLike | None = None,
         eval_set: Sequence[tuple[Any, ArrayLike]] | None = None,
         eval_sample_weight: Sequence[ArrayLike | None] | None = None,
+        eval_X: Any = None,
+        eval_y: Any = None,
         **fit_params: Any,
     ) -> Self:
-        """Fit the booster once, on all of `X`.
+        """Fit the booster on all of `X`, and calibrate it.
 
         Parameters
         ----------
-        X : array, sparse matrix or data frame
+        X : array, sparse matrix, or data frame of pandas, Polars or PyArrow
             Missing values are allowed. Text and categorical columns are treated as categories,
-            and a level first seen after training counts as missing. The booster sees "_" in
-            place of any character that it forbids in a column's name.
+            and a rare level first seen after training counts as missing. Numbers that were read
+            as text are an error.
         y : array-like
             Two classes.
         sample_weight : array-like, optional
             How many cases each row stands for. Unlike class weights, these are never undone.
-            They equal copies in the objective; LightGBM's bins and leaf sizes still count rows.
+            They equal copies in the objective, but LightGBM's bins and leaves count rows. So do the
+            folds, unless the rows are a tally, with one count for each class in each cell.
+        groups : array-like, optional
+            Each row's patient, day or other cluster. The default folds keep a group together, and
+            a splitter in `cv` is given them.
         eval_set : list of (X, y), optional
             Validation sets, for the booster's early stopping. The metric is the weighted mean of
             the loss, unless the booster names its own: log-loss, or a function of your own, then
-            sees corrected probabilities, and AUC and average precision work as usual.
+            sees the formula's probabilities, and AUC and average precision work as usual.
         eval_sample_weight : list of array-like, optional
-            The weights of each validation set.
+            The weights of each validation set. ``sample_weight_eval_set`` is another name for it.
+        eval_X, eval_y : optional
+            LightGBM's way to give `eval_set`: one validation set, or a tuple of each.
         **fit_params
-            Passed to the booster's ``fit``, such as LightGBM's ``callbacks``. ``eval_X``,
-            ``eval_y`` and ``sample_weight_eval_set`` are other names for the two arguments above.
+            Passed to the booster's ``fit``, such as LightGBM's ``callbacks``. The folds keep a
+            schedule of learning rates, but run no callback that logs, saves or stops.
         """
-        library = library_of(self.estimator)
-        refuse_conflicts(self.estimator.get_params() | fit_params)
-        eval_set = _either("eval_set", eval_set, _lightgbm_eval_set(fit_params))
-        theirs = fit_params.pop("sample_weight_eval_set", None)
-        eval_sample_weight = _either("eval_sample_weight", eval_sample_weight, theirs)
         self.__dict__.pop("estimator_", None)  # a fit that fails must not leave half a model
-        distributed = _dask.is_distributed(self.estimator)
-        gather = self._lazy_training if distributed else self._training
-        data, prevalence = gather(X, y, sample_weight, eval_set, eval_sample_weight)
-        booster = _dask.fresh(self.estimator) if distributed else clone(self.estimator)
-        self.offset_ = library.fit(booster, Objective(self.loss_, prevalence), data, fit_params)
-        self.estimator_ = _dask.to_local(booster) if distributed else booster
+        adapter, loss = check_estimator(self.estimator), self._check_settings()
+        adapter.refuse_conflicts(self.estimator.get_params() | fit_params)
+        if self.calibration is None and loss.calculus.fault:
+            raise ValueError(
+                f"With calibration=None, {loss!r} has no map between logits and probabilities: "
+                f"{loss.calculus.fault}."
+            )
+        theirs = fit_params.pop("sample_weight_eval_set", None)
+        validation = _validation_sets(eval_set, eval_X, eval_y, eval_sample_weight, theirs)
+        if adapter.is_distributed(self.estimator):
+            data, prevalence = self._lazy_training(X, y, sample_weight, validation)
+        else:
+            data, prevalence = self._training(X, y, sample_weight, validation)
+            arrays.same_order(X=X, y=y, groups=groups)
+        tangent = Tangent.at(loss, prevalence)
+        fitted = adapter.fit(self.estimator, tangent, data, fit_params)
+        if self.calibration is not None:
+            self._calibrate(
+                self._held_out(adapter, fitted, tangent, data, groups, fit_params), tangent
+            )
+        adapter.make_whole(fitted, tangent, data)
+        self.estimator_, self.offset_ = fitted, 0.0
         return self
+
+    def to_booster(self) -> Any:
+        """Return a plain ``lightgbm.Booster`` or ``xgboost.Booster`` that needs no lossnotes.
+
+        The calibration is folded into its leaves. Given ``encode(X)``, its own ``predict``
+        returns the probability of `pos_label_`, and its SHAP values add up to the log-odds.
+
+        Examples
+        --------
+        >>> from lightgbm import LGBMClassifier
+        >>> from lossnotes import Focal
+        >>> X, y = np.zeros((100, 1)), np.arange(100) < 10
+        >>> model = LossClassifier(LGBMClassifier(verbose=-1), loss=Focal(gamma=2)).fit(X, y)
+        >>> model.to_booster().predict(model.encode(X[:1])).round(4)
+        array([0.1])
+        """
+        check_is_fitted(self)
+        if (line := self._line()) is None:
+            raise ValueError(
+                f"The map from the logits of {self.loss_!r} to log-odds is not a straight line, so "
+                "no change to the leaves can give it. Fit with calibration='auto'."
+            )
+        slope, intercept = line
+        exporter = adapter_for(self.estimator_)
+        return exporter.export(self.estimator_, slope, slope * self.offset_ + intercept)
+
+    @_dask.by_partition(lambda model: np.empty((0, model.n_features_in_)))
+    def encode(self, X: Any) -> Any:
+        """Return the numeric matrix that the booster sees.
+
+        Columns are in the training order, a level is its place in `categories_`, and what is
+        missing is NaN. The matrix is sparse if the booster must see it so, or may and `X` is.
+        """
+        check_is_fitted(self)
+        return self._matrix(self.estimator_, X)
 
     @property
     def feature_importances_(self) -> NDArray[Any]:
         """The fitted booster's importances, in the order of the training columns."""
         return np.asarray(self.estimator_.feature_importances_)
 
+    def _matrix(self, estimator: Any, X: Any) -> Any:
+        return adapter_for(estimator).matrix(estimator, self._features(X), self._as_sparse)
+
+    def _learn_matrix(self, X: Any) -> tuple[Any, list[int]]:
+        """Record the form of `X`. Return its matrix, and where the unordered categories are."""
+        adapter, categorical = adapter_for(self.estimator), self._learn_features(X)
+        numbers = self._features(X, reset=True)
+        self._as_sparse = adapter.wants_sparse(self.estimator, numbers)
+        return adapter.matrix(self.estimator, numbers, self._as_sparse), categorical
+
     def _training(
-        self, X: Any, y: Any, sample_weight: Any, eval_set: Any, eval_weights: Any
+        self, X: Any, y: Any, sample_weight: Any, validation: list[Rows]
     ) -> tuple[Training, float]:
         """Check the data, and return it with its positive rate."""
         if _dask.is_lazy(X):
             raise TypeError("For Dask collections, use DaskLGBMClassifier or DaskXGBClassifier.")
-        X = self._features(X, reset=True)
+        arrays.same_order(X=X, y=y, sample_weight=sample_weight)
+        matrix, categorical = self._learn_matrix(X)
         positive, weight, prevalence = self._learn_labels(y, sample_weight)
-        _checks.same_length(positive, "y", X.shape[0])
-        if isinstance(eval_set, tuple) and not isinstance(eval_set[0], tuple):
-            eval_set = [eval_set]
-        validation = [
-            (self._features(rows), self._encode(labels)) for rows, labels in eval_set or []
-        ]
-        weights = _validation_weights(eval_weights, validation)
-        y = positive.view(np.int8)
-        return Training(X, y, _storable(weight), validation, weights, self.columns_), prevalence
+        arrays.same_length(positive, "y", matrix.shape[0])
+        rows = Rows(matrix, positive.view(np.int8), _storable(weight))
+        checked = [self._validation_rows(each) for each in validation]
+        # An adapter knows the training rows among the validation sets by their being `rows` itself.
+        checked = [rows if each.weight is None and rows.equals(each) else each for each in checked]
+        return Training(rows, checked, self.columns_, categorical), prevalence
+
+    def _validation_rows(self, given: Rows) -> Rows:
+        arrays.same_order(eval_X=given.X, eval_y=given.y, eval_sample_weight=given.weight)
+        X, labels, classes = (
+            self._matrix(self.estimator, given.X),
+            parse(given.y),
+            self.classes_.tolist(),
+        )
+        if strangers := [label for label in labels.classes if label not in classes]:
+            raise ValueError(f"eval_set has labels that y does not: {strangers[:5]}.")
+        positive = labels.among(classes).with_positive(self.pos_label_).is_positive
+        arrays.same_length(positive, "The y of eval_set", X.shape[0])
+        return Rows(
+            X, positive.view(np.int8), _storable(arrays.weights(given.weight, len(positive)))
+        )
 
     def _lazy_training(
-        self, X: Any, y: Any, sample_weight: Any, eval_set: Any, eval_weights: Any
+        self, X: Any, y: Any, sample_weight: Any, validation: list[Rows]
     ) -> tuple[Training, float]:
         """Do the same for Dask collections, which stay on the workers."""
-        if eval_set or eval_weights:
+        if validation:
             raise ValueError(
                 "eval_set cannot be honoured on Dask: neither booster weighs a custom metric "
                 "across its workers. Score the validation set after the fit."
             )
-        *_, prevalence = self._learn_labels(*_dask.class_totals(X, y, sample_weight))
-        X = _dask.prepare(X, lambda sample: self._features(sample, reset=True))
-        positive = (y == self.pos_label_).astype(np.int8)
-        return Training(X, positive, sample_weight, [], None, self.columns_), prevalence
+        lengths, examples, totals = _dask.class_totals(X, y, sample_weight)
+        *_, prevalence = self._learn_labels(examples, totals)
+        _, categorical = self._learn_matrix(_dask.sample(X))
+        # The workers get a copy of what has been learnt so far, without the cluster's client.
+        encoder = copy.copy(self)
+        encoder.estimator = local = adapter_for(self.estimator).local(self.estimator)
+        encoder.cv = None
+        lazily = partial(_dask.map_rows, lengths=lengths)
+        rows = Rows(
+            lazily(partial(encoder._matrix, local), X, np.empty((0, self.n_features_in_))),
+            lazily(partial(_as_vector, dtype=np.int8), y == self.pos_label_, np.empty(0, np.int8)),
+            None if sample_weight is None else lazily(_as_vector, sample_weight, np.empty(0)),
+        )
+        return Training(rows, [], self.columns_, categorical), prevalence
 
-    def _features(self, X: Any, reset: bool = False) -> Any:
-        """Check `X`; with `reset`, first learn its columns and categories."""
-        if reset:
-            self.columns_ = list(X.columns) if hasattr(X, "columns") else None
-        elif self.columns_ is None and _is_clean(X, self.n_features_in_):
-            return X  # on a small batch, scikit-learn's checks cost a fifth of the prediction
-        X = _frames.in_order(X, self.columns_)
-        frame = _frames.as_pandas(X)
-        if reset:
-            self.categories_ = {} if frame is None else _frames.find_categories(frame)
-        if frame is not None:
-            if reset or self.columns_ is None:
-                validate_data(self, frame, reset=reset, skip_check_array=True)
-            return _frames.recode(frame, self.categories_)
-        if self.categories_:
-            raise ValueError(
-                "The model was trained with categorical columns, so X must be a data frame."
-            )
-        X = validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
-        return sparse.csr_matrix(X) if sparse.issparse(X) else X  # LightGBM warns of sparse arrays
+    def _held_out(
+        self,
+        adapter: Adapter,
+        fitted: Any,
+        tangent: Tangent,
+        data: Training,
+        groups: ArrayLike | None,
+        options: dict[str, Any],
+    ) -> list[HeldOut]:
+        """Return raw scores of rows that no tree which scored them was grown on."""
+        stopped_on, final = (
+            adapter.stopped_on(fitted, data, options),
+            partial(adapter.scores, fitted),
+        )
+        if fresh := [rows for rows in stopped_on if not data.rows.leaks_into(rows)]:
+            return [HeldOut.scored(rows, final) for rows in fresh]
+        twin, options = adapter.for_folds(self.estimator, fitted, options)
 
-    def _encode(self, y: ArrayLike) -> NDArray[np.int8]:
-        labels = _checks.label_vector(y)
-        if strangers := set(_checks.classes(labels).tolist()) - set(self.classes_.tolist()):
-            raise ValueError(f"eval_set has labels that y does not: {sorted(strangers)[:5]}.")
-        return np.asarray(labels == self.pos_label_, np.int8)
+        def fit_fold(rows: Rows) -> Scorer:
+            fold = adapter.fit(twin, tangent, replace(data, rows=rows, validation=[]), options)
+            return partial(adapter.scores, fold)
+
+        return cross_fit(data.rows, self.cv, groups, final, fit_fold)
 
     def _logits(self, X: Any) -> Floats:
-        raw = library_of(self.estimator).logits(self.estimator_, self._features(X))
-        return np.add(raw, self.offset_, dtype=np.float64)  # type: ignore[no-any-return]
+        scores = adapter_for(self.estimator_).scores(
+            self.estimator_, self._matrix(self.estimator_, X)
+        )
+        return np.asarray(np.add(scores, self.offset_, dtype=np.float64))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimator_")
@@ -191,24 +327,35 @@ class LossClassifier(LinkedClassifier):
         return tags
 
 
-def _lightgbm_eval_set(fit_params: dict[str, Any]) -> list[tuple[Any, Any]] | None:
-    """Take out LightGBM's ``eval_X`` and ``eval_y``: one validation set, or tuples of them."""
-    X, y = fit_params.pop("eval_X", None), fit_params.pop("eval_y", None)
-    if (X is None) != (y is None):
+def _validation_sets(
+    eval_set: Any, eval_X: Any, eval_y: Any, weights: Any, weights_by_xgboosts_name: Any
+) -> list[Rows]:
+    """Return the validation sets, unchecked, from whichever booster's arguments gave them."""
+    if (eval_X is None) != (eval_y is None):
         raise TypeError("eval_X and eval_y must be given together.")
-    if X is None:
-        return None
-    return list(zip(X, y, strict=True)) if isinstance(X, tuple) else [(X, y)]
+    for name, spellings in (
+        ("eval_set", (eval_set, eval_X)),
+        ("eval_sample_weight", (weights, weights_by_xgboosts_name)),
+    ):
+        if all(each is not None for each in spellings):
+            raise TypeError(f"{name} is given twice, once under the booster's own name for it.")
+    if eval_X is not None:
+        pairs = (
+            list(zip(eval_X, eval_y, strict=True)) if type(eval_X) is tuple else [(eval_X, eval_y)]
+        )
+    elif isinstance(eval_set, tuple) and not isinstance(eval_set[0], tuple):
+        pairs = [eval_set]
+    else:
+        pairs = list(eval_set or [])
+    weights = weights_by_xgboosts_name if weights is None else weights
+    weights = [None] * len(pairs) if weights is None else weights
+    if len(weights) != len(pairs):
+        raise ValueError("eval_sample_weight must be a list with one entry for each of eval_set.")
+    return [Rows(X, y, weight) for (X, y), weight in zip(pairs, weights, strict=True)]
 
 
-def _either(name: str, ours: Any, theirs: Any) -> Any:
-    if ours is not None and theirs is not None:
-        raise TypeError(f"{name} is given twice, once under the booster's own name for it.")
-    return theirs if ours is None else ours
-
-
-def _is_clean(X: Any, width: int) -> bool:
-    return type(X) is np.ndarray and X.dtype.kind == "f" and X.shape[1:] == (width,) and len(X) > 0
+def _as_vector(values: Any, dtype: type = np.float64) -> NDArray[Any]:
+    return np.ravel(np.asarray(values, dtype))
 
 
 def _storable(weight: Floats | None) -> Floats | None:
@@ -218,15 +365,3 @@ def _storable(weight: Floats | None) -> Floats | None:
             "Rescale the weights so that it lies between 1e-15 and 1e15."
         )
     return weight
-
-
-def _validation_weights(
-    weights: Sequence[ArrayLike | None] | None, validation: list[tuple[Any, Any]]
-) -> list[Any] | None:
-    if weights is None:
-        return None
-    if len(weights) != len(validation):
-        raise ValueError("eval_sample_weight must be a list with one entry for each of eval_set.")
-    return [
-        _storable(_checks.weights(w, len(y))) for w, (_, y) in zip(weights, validation, strict=True)
-    ]

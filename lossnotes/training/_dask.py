@@ -1,17 +1,17 @@
-"""Fit and predict on Dask collections. Only class totals and category levels reach the client."""
+"""Dask collections: the features stay on the workers, and work is sent to their partitions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial, wraps
+from operator import getitem
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
 
-from lossnotes import _checks
-from lossnotes._checks import Floats
-from lossnotes._extras import require
-from lossnotes.training import _frames
+from lossnotes._utils import arrays
+from lossnotes._utils.arrays import Floats, Indices
+from lossnotes._utils.extras import require
+from lossnotes._utils.labels import parse
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
@@ -21,103 +21,131 @@ def is_lazy(data: Any) -> bool:
     return hasattr(data, "__dask_graph__")
 
 
-def is_distributed(estimator: Any) -> bool:
-    """Say whether a booster is one of the libraries' Dask estimators."""
-    return any(ancestor.__name__.startswith("Dask") for ancestor in type(estimator).__mro__)
+def gather(data: Any) -> Any:
+    """Bring a collection to the client. Anything else is already there."""
+    return data.compute() if is_lazy(data) else data
 
 
 def _parts(data: Any) -> list[Any]:
-    parts = data.to_delayed()
-    return list(parts.ravel() if isinstance(parts, np.ndarray) else parts)
+    """Return the partitions of the rows, each with all its columns."""
+    if hasattr(data, "columns") or data.ndim == 1:
+        return list(data.to_delayed())
+    return list(data.rechunk({1: -1}).to_delayed().ravel())
 
 
-def _summarise(y: Any, weight: Any) -> tuple[NDArray[Any], Floats]:
-    """Return one partition's labels, and the total weight of each."""
+def _joined(parts: Sequence[Any], lengths: Sequence[float], empty: NDArray[Any]) -> Any:
+    """Join delayed arrays that are like `empty`. Those known to have no rows are left out."""
+    array = require("dask.array", "dask")
+    return array.concatenate(
+        [
+            array.from_delayed(part, (length, *empty.shape[1:]), meta=empty)
+            for part, length in zip(parts, lengths, strict=True)
+            if length != 0 or not any(lengths)
+        ]
+    )
+
+
+def _on_partition(function: Callable[[Any], Any], empty: NDArray[Any], part: Any) -> Any:
+    return function(part) if part.shape[0] else empty
+
+
+def map_rows(
+    function: Callable[[Any], Any],
+    data: Any,
+    empty: NDArray[Any],
+    lengths: Sequence[float] | None = None,
+) -> Any:
+    """Apply a function to each partition, and return a lazy array whose chunks are like `empty`."""
+    delayed, parts = require("dask", "dask").delayed, _parts(data)
+    if lengths is None:
+        lengths = data.chunks[0] if hasattr(data, "chunks") else [np.nan] * len(parts)
+    # As a node of its own, a model travels once rather than with every partition.
+    task = partial(delayed(_on_partition), delayed(function, traverse=False), empty)
+    return _joined([task(part) for part in parts], lengths, empty)
+
+
+def apply(function: Callable[[Any], Any], data: Any, empty: NDArray[Any]) -> Any:
+    """Apply a function of rows to data that may be lazy. `empty` is its result on no rows."""
+    return map_rows(function, data, empty) if is_lazy(data) else function(data)
+
+
+def spread_like(vector: Any, values: NDArray[Any]) -> Any:
+    """Cut local values into the partitions of `vector`, if that is lazy."""
+    if not is_lazy(vector):
+        return values
+    return require("dask.array", "dask").from_array(values, chunks=vector.chunks)
+
+
+def take(array: Any, chosen: Indices) -> Any:
+    """Return some rows of a lazy array, leaving each in its partition."""
+    starts = np.cumsum([0, *array.chunks[0]])
+    within = np.split(chosen, np.searchsorted(chosen, starts[1:-1]))
+    pick = require("dask", "dask").delayed(getitem)
+    parts = [
+        pick(part, (rows - start).astype(np.uint32))
+        for part, rows, start in zip(_parts(array), within, starts[:-1], strict=True)
+    ]
+    return _joined(parts, list(map(len, within)), np.empty((0, *array.shape[1:]), array.dtype))
+
+
+def _summarise(y: Any, weight: Any) -> tuple[int, NDArray[Any], Floats]:
+    """Return one partition's length, a row of each class, and each class's total weight."""
     if not len(y):
-        return np.asarray(y), np.zeros(0)
-    labels = _checks.label_vector(y)
-    found = _checks.classes(labels)[:20]  # enough to refuse a third class
-    if weight is None:
-        return found, np.array([np.sum(labels == label) for label in found], float)
-    weight = _checks.weights(weight, len(labels)) if np.any(np.asarray(weight) != 0) else 0.0
-    return found, np.array([np.sum((labels == label) * weight) for label in found])
+        return 0, np.ravel(np.asarray(y)), np.zeros(0)
+    labels = parse(y)
+    if weight is not None:
+        weight = np.ravel(np.asarray(weight, np.float64))
+        if weight.any():  # another partition may hold all the weight
+            arrays.weights(weight, len(y))
+    examples = np.array(labels.classes, np.asarray(y).dtype)
+    totals = np.bincount(labels.codes, weight).astype(np.float64)
+    return len(y), examples[:20], totals[:20]  # enough to refuse a third class
 
 
-def class_totals(X: Any, y: Any, weight: Any) -> tuple[NDArray[Any], Floats]:
-    """Return labels and weights of a few rows that stand for the whole training set."""
+def class_totals(X: Any, y: Any, weight: Any) -> tuple[Sequence[int], NDArray[Any], Floats]:
+    """Return the partitions' lengths, and labels and weights of a few rows that stand for all."""
     given = [X, y] if weight is None else [X, y, weight]
-    if not all(map(is_lazy, given)) or len({data.npartitions for data in given}) > 1:
+    if not all(map(is_lazy, given)) or len({len(_parts(data)) for data in given}) > 1:
         raise ValueError(
             "A Dask booster needs X, y and sample_weight as Dask collections with the same "
-            "partitions of the rows, and X in one chunk across its columns."
+            "partitions of the rows."
         )
-    dask = require("dask", "dask")
-    weights = [None] * y.npartitions if weight is None else _parts(weight)
-    summaries = dask.compute(*map(dask.delayed(_summarise), _parts(y), weights))
-    labels, totals = zip(*summaries, strict=True)
-    return np.concatenate(labels), np.concatenate(totals)
+    dask, parts = require("dask", "dask"), _parts(y)
+    weights = [None] * len(parts) if weight is None else _parts(weight)
+    lengths, labels, totals = zip(
+        *dask.compute(*map(dask.delayed(_summarise), parts, weights)), strict=True
+    )
+    return lengths, np.concatenate(labels), np.concatenate(totals)
 
 
-def prepare(X: Any, learn: Callable[[Any], Any]) -> Any:
-    """Give every partition the same categories, and call `learn` on a sample with the columns."""
+def _first_appearances(frame: Any) -> Any:
+    return frame[~np.all([frame[name].duplicated() for name in frame], axis=0)]
+
+
+def sample(X: Any) -> Any:
+    """Return a few local rows with the columns of `X`, and every level of those that are text."""
     if not hasattr(X, "columns"):
-        learn(np.zeros((1, X.shape[1])))
-        return X
-    X = X.categorize(index=False)
-    empty = learn(require("dask.dataframe", "dask").utils.make_meta(X))
-    return X.map_partitions(_frames.recode, _frames.find_categories(empty), meta=empty)
+        return np.zeros((1, X.shape[1])) if isinstance(X._meta, np.ndarray) else X[:1].compute()
+    text = [name for name, dtype in X.dtypes.items() if dtype.kind not in "biuf"]
+    if not text:
+        return require("pandas", "data").DataFrame(0.0, [0], X.columns)
+    return (
+        X[text]
+        .map_partitions(_first_appearances, meta=X[text])
+        .compute()
+        .reindex(columns=X.columns)
+    )
 
 
-def fresh(estimator: Any) -> Any:
-    """Return an unfitted booster with the settings and the client of `estimator`."""
-    if hasattr(estimator, "to_local"):
-        # LightGBM's classifier numbers the labels on each worker, so a worker that holds only
-        # positives would call them 0. Its regressor passes them to the objective as they are.
-        return require("lightgbm", "boosters").DaskLGBMRegressor(**estimator.get_params())
-    booster = clone(estimator)
-    booster.client = estimator.client
-    return booster
-
-
-def to_local(booster: Any) -> Any:
-    """Return a fitted booster that needs no cluster."""
-    if hasattr(booster, "to_local"):
-        return booster.to_local()
-    settings = booster.get_params()
-    settings.pop("coll_cfg", None)
-    local = require("xgboost", "boosters").XGBClassifier(**settings)
-    local.load_model(booster.get_booster().save_raw())
-    return local
-
-
-def _on_partition(method: Callable[[Any], Any], empty: NDArray[Any], part: Any) -> Any:
-    return method(part) if part.shape[0] else empty
-
-
-def by_partition(*columns: int, labels: bool = False) -> Callable[[_Method], _Method]:
-    """Make a prediction method return a lazy Dask array when `X` is a Dask collection."""
+def by_partition(empty: Callable[[Any], NDArray[Any]]) -> Callable[[_Method], _Method]:
+    """Make a method lazy when `X` is. `empty(self)` is its result on no rows."""
 
     def decorate(method: _Method) -> _Method:
         @wraps(method)
         def wrapper(self: Any, X: Any) -> Any:
-            if not is_lazy(X):
-                return method(self, X)
-            dask, array = require("dask", "dask"), require("dask.array", "dask")
-            empty = np.empty((0, *columns), self.classes_.dtype if labels else np.float64)
-            if hasattr(X, "columns"):
-                lengths = [np.nan] * X.npartitions
-            else:
-                X = X.rechunk({1: -1})
-                lengths = X.chunks[0]
-            # As a node of its own, the model travels once rather than with every partition.
-            bound = dask.delayed(getattr(self, method.__name__), traverse=False)
-            task = partial(dask.delayed(_on_partition), bound, empty)
-            return array.concatenate(
-                [
-                    array.from_delayed(task(part), (length, *columns), meta=empty)
-                    for part, length in zip(_parts(X), lengths, strict=True)
-                ]
-            )
+            if is_lazy(X):
+                return map_rows(getattr(self, method.__name__), X, empty(self))
+            return method(self, X)
 
         return cast("_Method", wrapper)
 

@@ -1,71 +1,176 @@
-"""Make a data frame look as it did in training: the same column order, the same categories."""
+"""Turn any library's data frame into the numeric matrix that a model was trained on.
+
+A categorical or text column becomes codes: each level's place in the list that training recorded.
+Levels are sorted, as pandas sorts them by default, so that their declared order cannot change a
+model. Only an ordered category keeps its own order.
+"""
 
 import re
+from contextlib import suppress
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
-from lossnotes._extras import require
+import narwhals as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from lossnotes._utils import arrays
+from lossnotes._utils.arrays import Floats, Indices
+
+Frame = nw.DataFrame[Any]
+Column = nw.Series[Any]
+Levels = dict[Any, list[Any]]  # by the column's name
+
+_MISSING_MARKS = {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none", "missing"}
+_WHOLE_NUMBER = re.compile(r"[+-]?\d+")
+_WRITTEN_NUMBER = re.compile(
+    r"[-+(<>$€£ ]*[.,]?\d[\d.,' \xa0]*(e[+-]?\d+)?[%)$€£ ]*", re.IGNORECASE
+)
+_MANY = 20  # distinct numbers, beyond which a column is unlikely to be a list of codes
 
 
-def in_order(X: Any, columns: list[Any] | None) -> Any:
-    """Put a frame's columns in the training order, and refuse a different set of them."""
-    if columns is None or not hasattr(X, "columns") or list(X.columns) == columns:
-        return X
-    missing, extra = set(columns) - set(X.columns), set(X.columns) - set(columns)
-    if missing or extra:
-        raise ValueError(
-            "The feature names should match those that were passed during fit. "
-            f"Missing: {sorted(map(str, missing))}. Unexpected: {sorted(map(str, extra))}."
-        )
-    return X[columns]
+def as_frame(X: Any) -> Frame | None:
+    """Return a pandas, Polars or PyArrow frame behind one interface, and None for anything else."""
+    return nw.from_native(X, eager_only=True) if nw.dependencies.is_into_dataframe(X) else None
 
 
-def as_pandas(X: Any) -> Any:
-    """Return a pandas frame if `X` is one, or is a Polars frame that is not all numbers."""
-    if hasattr(X, "iloc"):
-        return X if X.ndim == 2 else None
-    if not hasattr(X, "get_columns") or all(dtype.is_numeric() for dtype in X.dtypes):
-        return None
-    pandas = require("pandas", "data")
-    return pandas.DataFrame({column.name: column.to_numpy() for column in X.get_columns()})
-
-
-def find_categories(frame: Any) -> dict[Any, list[Any]]:
+def learn_levels(frame: Frame) -> Levels:
     """Return the levels of each categorical or text column."""
-    kind_of = require("pandas", "data").api.types.infer_dtype
-    return {
-        name: column.astype("category").cat.categories.tolist()
-        for name, column in frame.items()
-        if column.dtype.kind in "OU" and kind_of(column) in ("categorical", "string")
-    }
+    found = {}
+    for name, dtype in frame.schema.items():
+        if dtype.is_numeric() or dtype == nw.Boolean:
+            continue
+        column = frame.get_column(name)
+        levels = [value for value in _distinct(column)[0] if not arrays.any_missing([value])]
+        with suppress(TypeError):  # levels of several types stay in order of appearance
+            levels = sorted(levels)
+        if dtype in (nw.Categorical, nw.Enum):
+            found[name] = column.cat.get_categories().to_list() if is_ordered(column) else levels
+        elif all(isinstance(level, str) for level in levels):
+            _refuse_numbers_as_text(name, levels)
+            found[name] = levels
+    return found
 
 
-def recode(frame: Any, categories: dict[Any, list[Any]]) -> Any:
-    """Give columns their training levels, with unseen levels missing, and the rest numbers."""
-    recoded = frame.copy(deep=False)
-    for name, dtype in frame.dtypes.items():
-        if name in categories:
-            if dtype.name != "category" or dtype.categories.tolist() != categories[name]:
-                recoded[name] = frame[name].astype("category").cat.set_categories(categories[name])
-        elif dtype.kind not in "biuf" or dtype.name.endswith("[pyarrow]"):  # LightGBM refuses Arrow
-            if dtype.kind in "mM":
-                raise ValueError(f"Column {name!r} holds dates or times. Turn it into numbers.")
-            try:
-                recoded[name] = frame[name].astype("Float64")
-            except (TypeError, ValueError) as error:
+def is_ordered(column: Column) -> bool:
+    """Say whether a column's levels have an order. A Polars Enum is just a fixed set of them."""
+    if column.implementation.is_pandas_like():
+        return bool(getattr(column.to_native().dtype, "ordered", False))
+    return column.implementation.is_pyarrow() and nw.is_ordered_categorical(column)
+
+
+def to_matrix(frame: Frame, names: list[Any] | None, categories: Levels) -> NDArray[Any]:
+    """Return the columns that `names` lists, in that order, as numbers with NaN for missing."""
+    if names is not None and frame.columns != names:
+        missing, extra = set(names) - set(frame.columns), set(frame.columns) - set(names)
+        if missing or extra:
+            raise ValueError(
+                "The feature names should match those that were passed during fit. "
+                f"Missing: {sorted(map(str, missing))}. Unexpected: {sorted(map(str, extra))}."
+            )
+    if not all(frame.shape):
+        raise ValueError(f"X is empty: its shape is {frame.shape}. Did a filter remove every row?")
+    columns = [
+        _codes(frame.get_column(name), categories[name])
+        if name in categories
+        else _numbers(frame.get_column(name))
+        for name in names or frame.columns
+    ]
+    return np.array(columns, np.result_type(np.float32, *{each.dtype for each in columns})).T
+
+
+def _distinct(column: Column) -> tuple[list[Any], Indices]:
+    """Return a column's values in order of appearance, and each row's place among them."""
+    if column.implementation.is_pandas_like():  # which has a far quicker way of its own
+        places, values = column.to_native().factorize()
+        return [*values.tolist(), None], places  # a missing row's place is −1, so the last
+    return arrays.factorise(np.fromiter(column.to_list(), object, len(column)))
+
+
+def _numbers(column: Column) -> NDArray[Any]:
+    if column.dtype.is_temporal():
+        raise ValueError(f"Column {column.name!r} holds dates or times. Turn it into numbers.")
+    if column.dtype.is_numeric() or column.dtype == nw.Boolean:
+        numbers = column.to_numpy()
+        if numbers.dtype.kind in "biuf":
+            return numbers
+    values, places = _distinct(column)
+    converted = np.full(len(values), np.nan)
+    for place, value in enumerate(values):
+        try:
+            converted[place] = np.nan if arrays.any_missing([value]) else float(value)
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"Column {column.name!r} mixes text with numbers, or was numeric in training: "
+                f"it holds {value!r}. If that means missing, read the file with na_values."
+            ) from None
+    return converted[places]
+
+
+def _refuse_numbers_as_text(name: Any, levels: list[str]) -> None:
+    """Refuse a column of numbers that a stray mark, or their spelling, has turned into text."""
+    numbers = [level for level in levels if _WRITTEN_NUMBER.fullmatch(level)]
+    strays = [level for level in levels if not _WRITTEN_NUMBER.fullmatch(level)]
+    marks = [stray for stray in strays if stray.strip().lower() in _MISSING_MARKS]
+    mostly_numbers = len(numbers) > _MANY and len(numbers) > 9 * len(strays)
+    spelled = [number for number in numbers if not _WHOLE_NUMBER.fullmatch(number.strip())]
+    if numbers and strays and (strays == marks or (mostly_numbers and len(strays) <= 3)):
+        cause = f"because of {strays[0]!r}. Read the file with na_values={strays!r}"
+    elif mostly_numbers and 2 * len(spelled) > len(numbers):
+        cause = f"such as {spelled[0]!r}. Convert them, minding the decimal mark and any units"
+    else:
+        return
+    raise ValueError(
+        f"Column {name!r} holds numbers as text, {cause}. If they really are codes, give the "
+        "column a categorical type."
+    )
+
+
+def _spelling(value: Any) -> Any:
+    """Return what is left of a level once a file has lost its type, its case or its padding."""
+    if isinstance(value, Real | Decimal) and not isinstance(value, bool):
+        return value
+    text = str(value).strip().casefold()
+    try:
+        return int(text) if _WHOLE_NUMBER.fullmatch(text) else float(text)
+    except ValueError:
+        return text
+
+
+def _codes(column: Column, levels: list[Any]) -> NDArray[np.float32]:
+    """Return each row's code. A level that training did not see counts as missing."""
+    values, places = _distinct(column)
+    code_of = {level: code for code, level in enumerate(levels)}
+    codes: Floats = np.array([code_of.get(value, np.nan) for value in values])
+    unseen = [k for k in np.flatnonzero(np.isnan(codes)) if not arrays.any_missing([values[k]])]
+    if unseen and levels:
+        alike: dict[Any, list[Any]] = {}
+        for level in levels:
+            alike.setdefault(_spelling(level), []).append(level)
+        for place in unseen:
+            matches = alike.get(_spelling(values[place]), [])
+            if len(matches) > 1:
                 raise ValueError(
-                    f"Column {name!r} mixes text with numbers, or was numeric in training."
-                ) from error
-    return recoded
+                    f"Column {column.name!r} holds {values[place]!r}, which could be any of the "
+                    f"trained levels {matches}. Spell it as in training."
+                )
+            codes[place] = code_of[matches[0]] if matches else np.nan
+        _refuse_a_new_coding(
+            column, [k for k in unseen if np.isnan(codes[k])], values, places, levels
+        )
+    return codes.astype(np.float32)[places]
 
 
-def renamed(X: Any, forbidden: str) -> Any:
-    """Replace each `forbidden` pattern in a frame's column names by "_", keeping them distinct."""
-    names, new = list(getattr(X, "columns", ())), {}
-    taken = set(names)
-    for name in names:
-        if isinstance(name, str) and (safe := re.sub(forbidden, "_", name)) != name:
-            while safe in taken:
-                safe += "_"
-            taken.add(safe)
-            new[name] = safe
-    return X.rename(columns=new) if new else X
+def _refuse_a_new_coding(
+    column: Column, new: list[Any], values: list[Any], places: Indices, levels: list[Any]
+) -> None:
+    """Refuse a column that consists mostly of several new levels, none of them rare."""
+    rows = np.bincount(places[places >= 0], minlength=len(values))[new]
+    common = rows >= 5
+    if np.count_nonzero(common) > 1 and 2 * rows[common].sum() > len(places):
+        raise ValueError(
+            f"Most of column {column.name!r} holds levels that training never saw, such as "
+            f"{values[new[rows.argmax()]]!r}, where it saw {levels[:3]}. Spell them as in "
+            "training or, if they really are new, set them to missing."
+        )

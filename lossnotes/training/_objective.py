@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lossnotes import _checks
+from lossnotes._utils import arrays
 from lossnotes.losses import Loss, check_loss
-from lossnotes.training._table import Floats32, Table
+from lossnotes.training._boosters import LIGHTGBM, adapter_for, mean_loss
+from lossnotes.training._table import Floats32, table
+from lossnotes.training._tangent import Tangent
 
 
 @dataclass(frozen=True)
@@ -56,50 +58,40 @@ class Objective:
 
     def __post_init__(self) -> None:
         check_loss(self.loss)
-        prevalence = _checks.number(self.prevalence, "prevalence, the share of positives,", 0, 1)
+        prevalence = arrays.number(self.prevalence, "prevalence, the share of positives,", 0, 1)
         object.__setattr__(self, "prevalence", prevalence)
-        if not 0 < self.scale < np.inf:
+        if not np.isfinite(self.loss.optimal_logit(prevalence)) or not self.scale < np.inf:
             raise ValueError(
-                f"{self.loss!r} is flat, or has no finite best constant, at a positive rate of "
-                f"{prevalence:g}, so training cannot start. Use milder parameters."
+                f"{self.loss!r} has no finite best constant at a positive rate of {prevalence:g}. "
+                "LossClassifier can train it, and calibrate the result."
             )
 
     def __getstate__(self) -> dict[str, Any]:
         return {"loss": self.loss, "prevalence": self.prevalence}
 
     @cached_property
+    def _tangent(self) -> Tangent:
+        return Tangent.at(self.loss, self.prevalence)
+
+    @property
     def start(self) -> float:
         """The best constant logit, from which training starts."""
-        return float(self.loss.optimal_logit(self.prevalence))
+        return self._tangent.start
 
-    @cached_property
+    @property
     def scale(self) -> float:
         """The factor that makes the expected Hessian at `start` π(1 − π), as for log-loss.
 
-        With it, ``reg_lambda`` and ``min_child_weight`` mean the same under every loss.
+        With it, ``reg_lambda`` and ``min_child_weight`` mean the same under every loss. Settings
+        that measure a gain or a step, such as ``gamma``, are in the units of the loss's own logit
+        here; `LossClassifier` makes those mean the same too.
         """
-        with np.errstate(divide="ignore", over="ignore"):
-            return float(
-                self.prevalence * (1 - self.prevalence) / self.loss.expected_hessian(self.start)
-            )
-
-    @cached_property
-    def _table(self) -> Table:
-        return Table(self.loss, self.scale, self.start)
-
-    @cached_property
-    def _xgboost_metric(self) -> tuple[str, float]:
-        """A name and a factor for the metric, which XGBoost rounds to six decimals."""
-        typical = float(self.loss.entropy(self.prevalence))
-        if not 0 < typical < 1e-3:
-            return "loss", 1.0
-        digits = -int(np.floor(np.log10(typical)))
-        return f"loss_times_1e{digits}", 10.0**digits
+        return self._tangent.scale
 
     def __call__(self, z: NDArray[Any], dataset: Any) -> tuple[Floats32, Floats32]:
         """Return the gradient and Hessian at the raw scores `z` of a Dataset or DMatrix."""
         y, weight = self._unpack(z, dataset)
-        return self._table(y, z, weight, 0.0)
+        return table(self._tangent, on_logits=True)(y, z, weight)
 
     def metric(self, z: NDArray[Any], dataset: Any) -> tuple[Any, ...]:
         """Return the weighted mean loss, for LightGBM's ``feval`` or XGBoost's ``custom_metric``.
@@ -108,72 +100,35 @@ class Objective:
         power of ten, which its name states.
         """
         y, weight = self._unpack(z, dataset)
-        mean = mean_loss(self.loss, y, z, weight)
-        if _is_lightgbm(dataset):
-            return "loss", mean, False
-        name, factor = self._xgboost_metric
-        return name, factor * mean
+        adapter = adapter_for(dataset)
+        name, factor = adapter.loss_metric(self._tangent)
+        return adapter.metric_result(name, factor * mean_loss(self.loss, y, z, weight))
 
     def add_start(self, booster: Any) -> Any:
-        """Add `start` to the first tree of a LightGBM Booster, once, and return the booster.
+        """Add `start` to the first tree of a LightGBM Booster, and return the booster.
 
         LightGBM does not store ``init_score``. Afterwards its raw predictions are whole logits,
-        also when it is saved and loaded elsewhere.
+        also when it is saved and loaded elsewhere. A booster whose logits are already whole is
+        left as it is: one that has its start, or that was trained on from an ``init_model``.
         """
-        tree = booster.dump_model(num_iteration=1)["tree_info"][0]
-        if has_linear_trees(booster):
-            raise ValueError("Linear trees ignore leaf values. Add `start` to their predictions.")
-        for leaf in range(tree["num_leaves"]):
-            booster.set_leaf_output(0, leaf, booster.get_leaf_output(0, leaf) + self.start)
+        LIGHTGBM.add_start(booster, self.start)
         return booster
 
     def _unpack(self, z: NDArray[Any], dataset: Any) -> tuple[NDArray[Any], NDArray[Any] | None]:
-        """Return a data set's labels as 0 and 1, and its weights if it has any."""
+        """Return which of a data set's rows are positive, and its weights if it has any."""
         y, weight = dataset.get_label(), dataset.get_weight()
         if np.shape(z) != y.shape:
             raise ValueError(
                 f"Expected one score per row, not shape {np.shape(z)}. Unset num_class."
             )
-        if self.start and _is_lightgbm(dataset) and _lacks_start(z, dataset):
-            raise ValueError(
-                "LightGBM would start from 0. Give every Dataset, validation sets too, "
-                "init_score=np.full(len(y), objective.start), and call "
-                "objective.add_start(booster) after training."
-            )
+        if self.start:
+            adapter_for(dataset).check_start(z, dataset)
         positive = y == 1
-        if not (positive | (y == 0)).all() and not (positive | (y == -1)).all():
+        negatives = len(y) - np.count_nonzero(positive)
+        if all(np.count_nonzero(y == label) != negatives for label in (0, -1)):
             raise ValueError(f"The labels must be 0/1 or ±1, but include {np.unique(y)[:5]}.")
-        # LightGBM gives None for no weights, XGBoost an empty array.
-        return positive, _checked_weights(weight)
-
-
-def _checked_weights(weight: NDArray[Any] | None) -> NDArray[Any] | None:
-    if weight is None or not len(weight):
-        return None
-    if not 0 <= weight.min() <= weight.max() < np.inf:
-        raise ValueError("The data set's weights must be finite and not negative.")
-    return weight
-
-
-def _is_lightgbm(dataset: Any) -> bool:
-    return hasattr(dataset, "get_init_score")
-
-
-def _lacks_start(z: NDArray[Any], dataset: Any) -> bool:
-    """Say whether a LightGBM training set, or a validation set of it, was given no init_score."""
-    if dataset.get_init_score() is not None:
-        return False
-    training = dataset.reference
-    return not z.any() or (training is not None and training.get_init_score() is not None)
-
-
-def has_linear_trees(booster: Any) -> bool:
-    """Say whether a LightGBM Booster has linear models in its leaves."""
-    return "\nis_linear=1" in booster.model_to_string(num_iteration=1)
-
-
-def mean_loss(loss: Loss, y: NDArray[Any], z: NDArray[Any], weight: NDArray[Any] | None) -> float:
-    """Return the weighted mean of a loss on logits."""
-    if weight is not None and not weight.all():  # an infinite loss of no weight counts for nothing
-        y, z, weight = y[weight > 0], z[weight > 0], weight[weight > 0]
-    return float(np.average(loss.value(y, z), weights=weight))
+        if weight is None or not len(weight):  # LightGBM gives None, and XGBoost an empty array
+            return positive, None
+        if not 0 <= weight.min() <= weight.max() < np.inf:
+            raise ValueError("The data set's weights must be finite and not negative.")
+        return positive, weight

@@ -7,6 +7,7 @@ import subprocess
 import nbformat
 import pytest
 
+from tests.conftest import optional
 from tools import pdf
 from tools.course.pages import chapters
 from tools.notebooks import ROOT
@@ -28,9 +29,9 @@ def test_lost_characters_and_text_beyond_the_paper_are_faults():
     assert pdf.faults("\n".join([*lost, r"Overfull \hbox (1.2pt too wide) at line 3"])) == lost
 
 
-@pytest.mark.skipif(not BOOK.exists(), reason="The PDF is not built: run make pdf")
-@pytest.mark.skipif(not shutil.which("pdftotext"), reason="No pdftotext on PATH")
 def test_the_pdf_has_every_chapter_solution_and_figure():
+    optional(BOOK.exists(), "The PDF is not built: run make pdf")
+    optional(shutil.which("pdftotext"), "No pdftotext on PATH")
     text = subprocess.check_output(["pdftotext", BOOK, "-"], encoding="utf-8")
     figures = 0
     for name in chapters(ROOT):

@@ -16,6 +16,7 @@ import lossnotes
 from lossnotes import datasets, plots
 from lossnotes.book._questions import QUIZ_MIME
 from lossnotes.book._slider import SLIDER_MIME
+from tests.conftest import optional
 from tools.browser import (
     CHROMIUM,
     DESKTOP,
@@ -32,7 +33,7 @@ from tools.notebooks import ROOT
 SITE = ROOT / "_build/html"
 PAGES = re.findall(r"(?:file|root): (\S+)", (ROOT / "_toc.yml").read_text(encoding="utf-8"))
 every_page = pytest.mark.parametrize("name", PAGES, ids=lambda name: name.split("/")[-1])
-pytestmark = pytest.mark.skipif(not SITE.exists(), reason="The book is not built: run make book")
+pytestmark = pytest.mark.needs(SITE, "make book")
 
 
 @functools.cache
@@ -57,8 +58,7 @@ def stored_outputs(name, mime):
 
 @pytest.fixture(scope="module")
 def site():
-    if CHROMIUM is None:
-        pytest.skip("No Chromium on PATH, so the book was not checked in a browser")
+    optional(CHROMIUM, "No Chromium on PATH, so the book was not checked in a browser")
     with serve(SITE) as address, chromium() as browser:
         yield browser, address
 

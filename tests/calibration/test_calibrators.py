@@ -22,7 +22,7 @@ GRID = np.concatenate([[0, 1e-300, 1e-17], np.linspace(0.001, 0.999, 41), [1 - 1
 
 HARD = {
     "separable": (np.linspace(0.01, 0.99, 1000), np.arange(1000) >= 500),
-    "anti-correlated": (np.linspace(0.01, 0.99, 1000), np.arange(1000) < 100),
+    "anti-correlated by luck": (np.linspace(0.01, 0.99, 30), np.arange(30) < 3),
     "constant": (np.full(100, 0.3), np.arange(100) < 10),
     "constant but for rounding": ([0.3] * 5 + [0.1 + 0.2] * 5, [0] * 5 + [1] * 5),
     "one half": (np.full(10, 0.5), np.arange(10) < 3),
@@ -59,7 +59,7 @@ def test_smooth_calibrators_keep_the_ranking(kind, case):
 
 
 @pytest.mark.parametrize("kind", WITH_INTERCEPT)
-@pytest.mark.parametrize("case", ["constant", "anti-correlated"])
+@pytest.mark.parametrize("case", ["constant", "anti-correlated by luck"])
 def test_useless_forecasts_become_the_base_rate(kind, case):
     assert_allclose(kind().fit(*HARD[case]).predict([0.1, 0.3, 0.9]), 0.1, atol=1e-6)
 
@@ -140,7 +140,7 @@ def test_ordinary_forms_of_input_agree(kind):
         (p, 2 * y - 1, w),
         (p.repeat(2)[::2], y == 1, w),
         (np.column_stack([1 - p, p]), y, w),
-        (pd.Series(p, index), pd.Series(y, dtype="category"), pd.Series(w, index)),
+        (pd.Series(p, index), pd.Series(y, index, "category"), pd.Series(w, index)),
         (pl.DataFrame({"no": 1 - p, "yes": p}), pl.Series(y), pl.Series(w)),
     ]:
         assert_allclose(kind().fit(forecast, labels, weights).predict(forecast), expected)

@@ -14,7 +14,7 @@ from tools.notebooks import ROOT, tags
 
 COURSE = ROOT / "_build/course"
 every_chapter = pytest.mark.parametrize("name", chapters(ROOT), ids=lambda n: n.split("/")[-1])
-pytestmark = pytest.mark.skipif(not COURSE.exists(), reason="No course is built: run make course")
+pytestmark = pytest.mark.needs(COURSE, "make course")
 
 MYST = r":::|```\{|\{[a-z:]+\}`|^\(\S+\)=|\]\(#|<!--|\$\$ +\(|^:\w+: |\[\^|\\[(\[](?!\d)"
 # What `pip install ".[book]"` provides.

@@ -6,16 +6,20 @@ from playwright.sync_api import expect
 
 from lossnotes.book._questions import QUIZ_MIME
 from lossnotes.book._slider import SLIDER_MIME
+from tests.conftest import optional
 from tools.browser import CHROMIUM, chromium, serious_violations
 from tools.course.pages import chapters
 from tools.notebooks import ROOT, tags
 
 DECKS = ROOT / "_build/course/slides"
 FIRST = "book/1-log-loss/01-likelihood"
-pytestmark = [
-    pytest.mark.skipif(not DECKS.exists(), reason="No course is built: run make course"),
-    pytest.mark.skipif(CHROMIUM is None, reason="No Chromium on PATH, so no deck was checked"),
-]
+pytestmark = pytest.mark.needs(DECKS, "make course")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _has_chromium():
+    optional(CHROMIUM, "No Chromium on PATH, so no deck was checked")
+
 
 # Whatever leaves the space below a slide's heading, with each of a quiz's answers open in turn.
 OVERFLOWING = """() => [...document.querySelectorAll('.slide')].flatMap((slide, index) => {

@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import lossnotes as ln
 from benchmarks import coverage_intervals
-from lossnotes import _progress
+from lossnotes._utils import progress as _progress
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(400, 3))
@@ -148,6 +148,7 @@ def test_bad_input_is_named(change, message):
 
 @pytest.mark.parametrize("pair", coverage_intervals.PAIRS)
 @pytest.mark.parametrize("weighting", coverage_intervals.WEIGHTINGS)
+@pytest.mark.slow
 def test_coverage_with_fifty_rare_events(pair, weighting):
     assert 0.92 <= coverage_intervals.paired(pair, ln.LogLoss(), 0.01, 50, weighting, 1000) < 0.995
 
@@ -192,7 +193,7 @@ def test_weights_follow_metadata_routing():
 def test_frames_and_text_labels(form):
     a, loss = make_pipeline(StandardScaler(with_mean=False), LOGISTIC), ln.Beta(1, 3)
     expected = ln.compare_estimators(a, DUMMY, X, Y, loss, repeats=1)
-    y = pd.Series(TEXT, index=np.arange(400)[::-1], dtype="category")
+    y = pd.Series(TEXT, index=np.arange(0, 800, 2)[::-1], dtype="category")
     result = ln.compare_estimators(a, DUMMY, form(X), y, loss, repeats=1, pos_label="bad")
     assert ends(result) == pytest.approx(ends(expected), rel=1e-4)
 

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy.special import expit
 
 import lossnotes as ln
+from lossnotes._report._figure import draw
 
 
 def forecasts(n=120, seed=0):
@@ -83,6 +85,5 @@ def test_report_uses_the_groups_and_drops_the_bands():
     assert result["a"].comparison == ln.compare(y, a, b, groups=groups)
     assert result["a"].low != ln.report(y, {"a": a})["a"].low
     assert "test groups" in " ".join(repr(result).split())
-    figure = pytest.importorskip("matplotlib.figure").Figure
-    reliability = result._draw(figure).axes[0]
+    reliability = draw(result, Figure).axes[0]
     assert not reliability.collections and reliability.get_title("left") == "Reliability"

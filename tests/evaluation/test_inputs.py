@@ -53,7 +53,11 @@ FORMS = {
     "two columns": (Y, COLUMNS, None),
     "strided": (Y.repeat(2)[::2], P.repeat(2)[::2], None),
     "big-endian": (Y, P.astype(">f8"), None),
-    "pandas, by position": (pd.Series(Y, index=np.arange(900)[::-1]), pd.Series(P), None),
+    "pandas, unrelated indexes": (
+        pd.Series(Y, index=np.arange(0, 1800, 2)[::-1]),
+        pd.Series(P),
+        None,
+    ),
     "pandas, nullable": (pd.Series(Y, dtype="boolean"), pd.Series(P, dtype="Float64"), None),
     "pandas frames": (pd.DataFrame(Y), pd.DataFrame(COLUMNS), None),
     "pandas categories": (pd.Series(WORDS, dtype=pd.CategoricalDtype(["good", "bad"])), P, "bad"),

@@ -10,7 +10,7 @@ from sklearn.isotonic import IsotonicRegression
 
 import lossnotes as ln
 from benchmarks.coverage_bands import DESIGNS, coverage
-from lossnotes import _progress
+from lossnotes._utils import progress as _progress
 
 
 def sample(rows, offset=0.0):
@@ -103,6 +103,7 @@ def test_counts_narrow_a_band_and_sampling_weights_do_not(band, bins):
 
 
 @pytest.mark.parametrize("design", [d for d in DESIGNS if d.events >= 50], ids=str)
+@pytest.mark.slow
 def test_coverage(design):
     assert 0.92 <= coverage(design, simulations=100, resamples=79).mean() < 0.995
 

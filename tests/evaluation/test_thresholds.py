@@ -67,3 +67,15 @@ def test_models_share_the_default_grid():
 def test_bad_thresholds(thresholds):
     with pytest.raises(ValueError, match="thresholds"):
         ln.murphy(Y, P, thresholds)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_a_forecast_equal_to_the_threshold_is_not_above_it_in_any_precision(dtype):
+    narrow = P.astype(dtype)
+    for read in (
+        lambda p: ln.net_benefit(Y, p, [0.1, 0.3, 0.6]).net_benefit,
+        lambda p: ln.murphy(Y, P, np.unique(p)).score,
+        lambda p: ln.score(Y, p, ln.CostWeighted(0.1)),
+        lambda p: ln.reliability(Y, p, bins=10, band=None).share,
+    ):
+        assert_allclose(read(narrow), read(P))

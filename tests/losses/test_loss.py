@@ -136,7 +136,7 @@ def test_impossible_parameters(make, name):
 
 def test_ordinary_forms_of_input_agree():
     y, q = np.array([1, 0, 1]), np.array([0.9, 0.2, 0.4])
-    labels = [y, y == 1, 2 * y - 1, y[:, None], pd.Series(y, index=[2, 0, 1]), pl.Series(y)]
+    labels = [y, y == 1, 2 * y - 1, y[:, None], pd.Series(y, index=[7, 5, 6]), pl.Series(y)]
     reports = [q.tolist(), q[:, None], np.c_[1 - q, q], pd.Series(q), pl.Series(q)]
     for each_y in labels:
         for each_q in reports:

@@ -34,6 +34,7 @@ def saved(ax, kind="svg"):
     return file.getvalue()
 
 
+@pytest.mark.slow
 def test_matplotlib_is_loaded_by_drawing_and_its_settings_are_left_alone():
     code = """
 import sys, lossnotes as ln
@@ -61,6 +62,7 @@ def test_names_stay_text_and_get_their_own_colours(plot):
 
 
 @pytest.mark.parametrize("plot", FORECAST_PLOTS)
+@pytest.mark.slow
 def test_a_saved_plot_does_not_grow_with_the_rows(plot):
     small, large = (plot(*sample(rows), ax=axes()) for rows in (10_000, 500_000))
     for kind in ("svg", "pdf"):

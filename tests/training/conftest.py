@@ -1,5 +1,6 @@
 import pytest
 from lightgbm import LGBMClassifier
+from sklearn.model_selection import train_test_split
 from xgboost import XGBClassifier
 
 from lossnotes import datasets
@@ -29,3 +30,10 @@ def train():
 @pytest.fixture(scope="session")
 def test():
     return datasets.simulate_nonlinear(3000, seed=2)
+
+
+@pytest.fixture(scope="session")
+def loans():
+    """The README's split: X, X_test, y, y_test."""
+    data = datasets.load_lending_club()
+    return train_test_split(data.X, data.y, stratify=data.y, random_state=0)

@@ -1,8 +1,9 @@
-"""`LossClassifier` against the real LightGBM and XGBoost."""
+"""`LossClassifier` with no calibration, against the real LightGBM and XGBoost."""
 
 import pickle
 import subprocess
 import sys
+from functools import partial
 
 import lightgbm
 import numpy as np
@@ -21,6 +22,7 @@ from xgboost import XGBClassifier
 import lossnotes as ln
 from lossnotes import datasets
 
+by_formula = partial(ln.LossClassifier, calibration=None)
 SMOOTH = [
     ln.LogLoss(),
     ln.Brier(),
@@ -59,7 +61,7 @@ def validated(model, train, X, y, weight=None, patience=None, metric=None):
 @pytest.mark.parametrize("weighted", [False, True])
 def test_log_loss_matches_the_built_in_objective(booster, train, test, weighted):
     weight = np.random.default_rng(0).integers(0, 5, len(train.y)) if weighted else None
-    ours = ln.LossClassifier(booster()).fit(train.X, train.y, sample_weight=weight)
+    ours = by_formula(booster()).fit(train.X, train.y, sample_weight=weight)
     theirs = booster().fit(train.X, train.y, sample_weight=weight)
     np.testing.assert_allclose(positive(ours, test.X), positive(theirs, test.X), atol=1e-4)
 
@@ -67,6 +69,7 @@ def test_log_loss_matches_the_built_in_objective(booster, train, test, weighted)
 @pytest.mark.parametrize(
     "load", [datasets.load_lending_club, datasets.load_credit, datasets.load_caravan]
 )
+@pytest.mark.slow
 def test_held_out_log_loss_on_real_data(booster, load):
     data = load()
     X, X_test, y, y_test = train_test_split(data.X, data.y, stratify=data.y, random_state=0)
@@ -76,10 +79,10 @@ def test_held_out_log_loss_on_real_data(booster, load):
         built_in.set_params(enable_categorical=True)
     second = np.unique(y)[1]
     theirs = built_in.fit(X, y == second).predict_proba(X_test)
-    ours = ln.LossClassifier(booster(**settings)).fit(X, y).predict_proba(X_test)
+    ours = by_formula(booster(**settings)).fit(X, y).predict_proba(X_test)
     np.testing.assert_allclose(ours, theirs, atol=1e-4)
     for loss in (ln.Focal(2), ln.Brier()):
-        p = ln.LossClassifier(booster(**settings), loss).fit(X, y).predict_proba(X_test)
+        p = by_formula(booster(**settings), loss).fit(X, y).predict_proba(X_test)
         assert log_loss(y_test, p) < 1.05 * log_loss(y_test, theirs)
 
 
@@ -87,17 +90,20 @@ def test_held_out_log_loss_on_real_data(booster, load):
 @pytest.mark.parametrize(
     "X", [np.zeros((100, 2)), np.arange(100)[:, None] // 10], ids=["constant", "useless"]
 )
-def test_no_signal_gives_the_base_rate(booster, loss, X, capfd):
-    model = ln.LossClassifier(booster(), loss).fit(X, np.arange(100) % 10 == 0)
+@pytest.mark.parametrize("calibration", ["auto", None])
+def test_no_signal_gives_the_base_rate(booster, loss, X, calibration, capfd):
+    model = ln.LossClassifier(booster(), loss, calibration=calibration).fit(
+        X, np.arange(100) % 10 == 0
+    )
     assert positive(model, X) == pytest.approx(0.1, abs=1e-5)
     assert capfd.readouterr() == ("", "")
 
 
 def test_sample_weights_stay_and_class_weights_are_undone(booster):
     X, y = np.arange(100)[:, None] // 10, np.arange(100) % 2
-    by_row = ln.LossClassifier(booster()).fit(X, y, sample_weight=1 + 8 * y)
+    by_row = by_formula(booster()).fit(X, y, sample_weight=1 + 8 * y)
     assert positive(by_row, X) == pytest.approx(0.9, abs=1e-5)
-    by_class = ln.LossClassifier(booster(), ln.LogLoss().weighted(positive=9)).fit(X, y)
+    by_class = by_formula(booster(), ln.LogLoss().weighted(positive=9)).fit(X, y)
     assert positive(by_class, X) == pytest.approx(0.5, abs=1e-5)
     assert by_class.predict_uncorrected(X)[:, 1] == pytest.approx(0.9, abs=1e-5)
 
@@ -105,7 +111,7 @@ def test_sample_weights_stay_and_class_weights_are_undone(booster):
 @pytest.mark.parametrize("factor", [1e-12, 1e12])
 def test_extreme_starting_scores(booster, factor):
     X, y = np.arange(100)[:, None] // 10, np.arange(100) % 10 == 0
-    model = ln.LossClassifier(booster(), ln.LogLoss().weighted(factor)).fit(X, y)
+    model = by_formula(booster(), ln.LogLoss().weighted(factor)).fit(X, y)
     assert positive(model, X) == pytest.approx(0.1, abs=1e-4)
 
 
@@ -114,16 +120,17 @@ def test_every_loss_learns_at_one_percent(booster, loss):
     train, test = (
         datasets.simulate_logistic(20_000, prevalence=0.01, seed=seed) for seed in (1, 2)
     )
-    p = positive(ln.LossClassifier(booster(reg_lambda=10), loss).fit(train.X, train.y), test.X)
+    p = positive(by_formula(booster(reg_lambda=10), loss).fit(train.X, train.y), test.X)
     excess = [ln.LogLoss().divergence(test.eta, q).mean() for q in (p, 0.01)]
     assert excess[0] < 0.5 * excess[1]
 
 
+@pytest.mark.slow
 def test_a_typed_in_loss_reloads_in_a_new_process(booster, train, test, tmp_path):
     own = ln.Loss(lambda y, q: -y * (1 - q) * np.log(q) - (1 - y) * q**3 * np.log(1 - q))
-    model = ln.LossClassifier(booster(), own)
+    model = by_formula(booster(), own)
     validated(model, train, test.X, test.y, patience=5)
-    flat = ln.LossClassifier(booster(), own).fit(np.zeros((100, 8)), np.arange(100) < 10)
+    flat = by_formula(booster(), own).fit(np.zeros((100, 8)), np.arange(100) < 10)
     (tmp_path / "in").write_bytes(pickle.dumps(([model, flat], test.X)))
     script = "import pickle, numpy; ms, X = pickle.load(open('in', 'rb'))\n"
     script += "numpy.save('p', [m.predict_proba(X) for m in ms])"
@@ -136,7 +143,7 @@ def test_a_typed_in_loss_reloads_in_a_new_process(booster, train, test, tmp_path
 
 def test_the_validation_metric_is_the_weighted_mean_loss(booster, train, test):
     weight = np.random.default_rng(0).exponential(size=len(test.y)) * (1 + 4 * test.y)
-    model = ln.LossClassifier(booster(), ln.Focal(2))
+    model = by_formula(booster(), ln.Focal(2))
     history = validated(model, train, test.X, test.y, weight)
     losses = ln.Focal(2)(test.y, model.predict_uncorrected(test.X))
     assert list(history) == ["loss"]
@@ -147,18 +154,16 @@ def test_the_validation_metric_is_the_weighted_mean_loss(booster, train, test):
     "loss", [ln.Focal(2), ln.Beta(6, 12)], ids=repr
 )  # the second is about 1e-7
 def test_early_stopping_keeps_the_best_round(booster, train, test, loss):
-    model = ln.LossClassifier(booster(n_estimators=500, max_depth=5), loss)
+    model = by_formula(booster(n_estimators=500, max_depth=5), loss)
     (history,) = validated(model, train, test.X, test.y, patience=10).values()
     best = int(np.argmin(history))
     assert 10 < best == len(history) - 11
-    short = ln.LossClassifier(booster(n_estimators=best + 1, max_depth=5), loss).fit(
-        train.X, train.y
-    )
+    short = by_formula(booster(n_estimators=best + 1, max_depth=5), loss).fit(train.X, train.y)
     np.testing.assert_allclose(positive(model, test.X), positive(short, test.X), atol=1e-7)
 
 
 def test_named_and_own_metrics_see_probabilities(booster, train, test):
-    model = ln.LossClassifier(booster(), ln.Focal(2))
+    model = by_formula(booster(), ln.Focal(2))
     history = validated(model, train, test.X, test.y, metric=["auc", "logloss"])
     p = positive(model, test.X)
     assert history["logloss"][-1] == pytest.approx(log_loss(test.y, p), abs=1e-6)
@@ -177,10 +182,10 @@ def test_named_and_own_metrics_see_probabilities(booster, train, test):
 def test_string_labels_and_pos_label(booster, train, test):
     words, loss = np.where(train.y, "bad", "good"), ln.Focal(2).weighted(5)
     with pytest.raises(ValueError, match="'bad' and 'good'"):
-        ln.LossClassifier(booster(), loss).fit(train.X, words)
-    model = ln.LossClassifier(booster(), loss, pos_label="bad")
+        by_formula(booster(), loss).fit(train.X, words)
+    model = by_formula(booster(), loss, pos_label="bad")
     model.fit(train.X, pd.Series(words), eval_set=[(test.X, np.where(test.y, "bad", "good"))])
-    p = positive(ln.LossClassifier(booster(), loss).fit(train.X, train.y), test.X)
+    p = positive(by_formula(booster(), loss).fit(train.X, train.y), test.X)
     assert model.classes_.tolist() == ["bad", "good"]
     np.testing.assert_allclose(model.predict_proba(test.X), np.c_[p, 1 - p], atol=1e-12)
     np.testing.assert_allclose(model.decision_function(test.X), -logit(p), atol=1e-9)
@@ -190,7 +195,7 @@ def test_string_labels_and_pos_label(booster, train, test):
 
 def test_frames_as_people_hold_them(booster):
     data = datasets.load_credit()  # categories and missing values
-    model = ln.LossClassifier(booster(), ln.Focal(2))
+    model = by_formula(booster(), ln.Focal(2))
     expected = model.fit(data.X, data.y).predict_proba(data.X)
     names = list(data.X.select_dtypes("category"))
     text = data.X.astype(dict.fromkeys(names, object))
@@ -227,14 +232,14 @@ def test_frames_as_people_hold_them(booster):
 
 def test_any_column_names_and_arrow_columns(booster, train):
     X = pd.DataFrame(train.X[:, :4]).mask(train.X[:, :4] > 2)
-    expected = positive(ln.LossClassifier(booster()).fit(X, train.y), X)
+    expected = positive(by_formula(booster()).fit(X, train.y), X)
     for frame in (
         X.set_axis(["mass [kg]", "age<5", 'a: "b", {c}', "two\nlines"], axis=1),
         X.set_axis(["a b", "a_b", "a[b", "a]b"], axis=1),
         X.astype("float64[pyarrow]"),
     ):
         names = list(frame)
-        model = ln.LossClassifier(booster()).fit(frame, train.y, eval_set=[(frame, train.y)])
+        model = by_formula(booster()).fit(frame, train.y, eval_set=[(frame, train.y)])
         np.testing.assert_array_equal(positive(model, frame[names[::-1]]), expected)
         assert list(frame) == names == model.columns_
 
@@ -244,7 +249,7 @@ def test_naming_one_categorical_feature_leaves_text_categorical():
     shop, job = rng.integers(8, size=2000), rng.choice([*"abcdef"], 2000)
     X = pd.DataFrame({"shop [id]": shop, "job": job})
     y = rng.random(2000) < 0.1 + 0.4 * (X["shop [id]"] % 2) + 0.4 * X.job.isin([*"bdf"])
-    model = ln.LossClassifier(LGBMClassifier(n_estimators=3, num_leaves=4, verbose=-1, n_jobs=1))
+    model = by_formula(LGBMClassifier(n_estimators=3, num_leaves=4, verbose=-1, n_jobs=1))
     expected = positive(clone(model).fit(X.astype("category"), y), X)
     for listed in (["shop [id]"], [0], X.columns):
         model.fit(X, y, categorical_feature=listed)
@@ -253,7 +258,7 @@ def test_naming_one_categorical_feature_leaves_text_categorical():
 
 def test_either_boosters_names_for_validation_data(booster, train, test):
     def history(**options):
-        model = ln.LossClassifier(booster(n_estimators=3)).fit(train.X, train.y, **options)
+        model = by_formula(booster(n_estimators=3)).fit(train.X, train.y, **options)
         return model.estimator_.evals_result_
 
     weights = [1 + test.y]
@@ -268,19 +273,19 @@ def test_either_boosters_names_for_validation_data(booster, train, test):
 
 def test_importances_serve_feature_selection(booster, train):
     X = np.c_[np.zeros(len(train.y)), train.X[:, 0]]
-    selector = SelectFromModel(ln.LossClassifier(booster())).fit(X, train.y)
+    selector = SelectFromModel(by_formula(booster())).fit(X, train.y)
     assert selector.get_support().tolist() == [False, True]
 
 
 def test_sparse_and_numeric_frames(booster, train):
-    expected = positive(ln.LossClassifier(booster()).fit(train.X, train.y), train.X)
+    expected = positive(by_formula(booster()).fit(train.X, train.y), train.X)
     for X in (sparse.csc_array(train.X), pd.DataFrame(train.X), pl.DataFrame(train.X)):
-        model = ln.LossClassifier(booster()).fit(X, train.y)
+        model = by_formula(booster()).fit(X, train.y)
         np.testing.assert_allclose(positive(model, X), expected, atol=1e-6)
 
 
 def test_the_fitted_booster_is_whole(booster, train):
-    model = ln.LossClassifier(booster(), ln.Focal(2)).fit(train.X, train.y)
+    model = by_formula(booster(), ln.Focal(2)).fit(train.X, train.y)
     raw = {"output_margin" if isinstance(model.estimator, XGBClassifier) else "raw_score": True}
     z = model.estimator_.predict(train.X, **raw)
     np.testing.assert_allclose(expit(z), model.predict_uncorrected(train.X)[:, 1], atol=1e-6)
@@ -291,7 +296,7 @@ def test_the_fitted_booster_is_whole(booster, train):
     "settings", [{"linear_tree": True}, {"boosting_type": "dart"}, {"colsample_bytree": 0.5}]
 )
 def test_lightgbms_other_modes_keep_the_start(train, test, settings):
-    model = ln.LossClassifier(
+    model = by_formula(
         LGBMClassifier(verbose=-1, n_jobs=1, num_leaves=6, reg_lambda=5, **settings), ln.Focal(2)
     )
     p = positive(model.fit(train.X, train.y), test.X)
@@ -318,17 +323,18 @@ def test_lightgbms_other_modes_keep_the_start(train, test, settings):
 )
 def test_settings_that_cannot_be_honoured(estimator, advice, train):
     with pytest.raises((TypeError, ValueError), match=advice):
-        ln.LossClassifier(estimator).fit(train.X, train.y)
+        by_formula(estimator).fit(train.X, train.y)
 
 
 def test_bad_fits(booster, train):
     X, y = train.X, train.y
+    start = "init_score" if isinstance(booster(), LGBMClassifier) else "base_margin"
     cases = [
         (ln.Hinge(), y, {}, "kink"),
         (ln.CostWeighted(0.1), y, {}, "jump"),
         ("focal", y, {}, "loss must be a Loss"),
         (
-            ln.Loss(lambda y, z: np.exp(np.exp((1 - 2 * y) * z / 4)), on="logit"),
+            ln.Loss(lambda y, z: np.exp(np.exp(np.exp((1 - 2 * y) * z / 4))), on="logit"),
             y,
             {},
             "non-finite gradient",
@@ -340,12 +346,17 @@ def test_bad_fits(booster, train):
         (ln.LogLoss(), y[1:], {}, "y has 2,999 rows"),
         (ln.LogLoss(), y, {"sample_weight": 1 - 2 * y}, "sample_weight"),
         (ln.LogLoss(), y, {"sample_weight": 1e40 + y}, "float32"),
-        (ln.LogLoss(), y, {"init_score": y}, "best constant"),
+        (
+            ln.LogLoss(),
+            y,
+            {start: y},
+            "best constant",
+        ),
         (ln.LogLoss(), y, {"eval_set": [(X, y + 1)]}, r"labels that y does not: \[2\]"),
     ]
     for loss, labels, options, message in cases:
         with pytest.raises((TypeError, ValueError), match=message):
-            ln.LossClassifier(booster(), loss).fit(X, labels, **options)
+            by_formula(booster(), loss).fit(X, labels, **options)
 
 
 @pytest.mark.parametrize(
@@ -353,5 +364,7 @@ def test_bad_fits(booster, train):
 )
 def test_xgboosts_other_modes_predict_as_xgboost_does(train, settings):
     X = train.X.round()
-    model = ln.LossClassifier(XGBClassifier(n_estimators=10, n_jobs=1, **settings)).fit(X, train.y)
-    np.testing.assert_allclose(model.predict_proba(X), model.estimator_.predict_proba(X), atol=1e-6)
+    model = by_formula(XGBClassifier(n_estimators=10, n_jobs=1, **settings)).fit(X, train.y)
+    theirs = XGBClassifier(n_estimators=10, n_jobs=1, base_score=train.y.mean(), **settings)
+    expected = theirs.fit(X, train.y).predict_proba(X)
+    np.testing.assert_allclose(model.predict_proba(X), expected, atol=1e-5)

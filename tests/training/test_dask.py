@@ -9,11 +9,13 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from lightgbm import DaskLGBMClassifier, LGBMClassifier
+from sklearn.model_selection import TimeSeriesSplit
 from xgboost import XGBClassifier
 from xgboost.dask import DaskXGBClassifier
 
 import lossnotes as ln
 
+pytestmark = pytest.mark.slow
 SETTINGS = {"n_estimators": 20, "max_depth": 3, "learning_rate": 0.2, "reg_lambda": 1, "n_jobs": 1}
 OWN = ln.Loss(lambda y, q: -y * np.log(q) - (1 - y) * q**2 * np.log(1 - q), "own")
 
@@ -53,28 +55,67 @@ def spread(client, *arrays, cut):
     ]
 
 
+def assert_same_model(many, one, X):
+    np.testing.assert_allclose(many.predict_uncorrected(X), one.predict_uncorrected(X), atol=1e-4)
+    # Across workers LightGBM can split a fold's tree differently, which moves the line a little.
+    folds_may_differ = many.calibration and isinstance(one.estimator, LGBMClassifier)
+    tolerance = 0.01 if folds_may_differ else 1e-4
+    np.testing.assert_allclose(many.predict_proba(X), one.predict_proba(X), atol=tolerance)
+
+
 def coarse(data):
     """Few distinct values, so that every worker finds the same bins as one process."""
     return np.clip(data.X.round(), -1, 1) + 2
 
 
 @pytest.mark.parametrize("loss", [ln.Focal(2).weighted(3), OWN], ids=repr)
-def test_two_workers_match_one_process(client, pair, train, loss):
+@pytest.mark.parametrize("calibration", ["auto", None])
+def test_two_workers_match_one_process(client, pair, train, loss, calibration):
     # Sorted by label: one worker has only negatives and the other only positives.
     order = np.argsort(train.y, kind="stable")
     X, y = coarse(train)[order], train.y[order]
     weight = np.random.default_rng(0).integers(1, 5, len(y)).astype(float)
     lazy = spread(client, X, y, weight, cut=int((y == 0).sum()))
-    many, one = (
-        ln.LossClassifier(pair[0], loss).fit(*lazy),
-        ln.LossClassifier(pair[1], loss).fit(X, y, weight),
-    )
-    for method in ("predict_proba", "decision_function", "predict_uncorrected", "predict"):
+    many, one = (ln.LossClassifier(booster, loss, calibration=calibration) for booster in pair)
+    many.fit(*lazy), one.fit(X, y, weight)
+    for method in (
+        "predict_proba",
+        "decision_function",
+        "predict_uncorrected",
+        "predict",
+        "encode",
+    ):
         found = getattr(many, method)(lazy[0])
         assert isinstance(found, da.Array)
-        np.testing.assert_allclose(found.compute(), getattr(one, method)(X), atol=1e-4)
+        np.testing.assert_array_equal(found.compute(), getattr(many, method)(X))
+    assert_same_model(many, one, X)
     reloaded = pickle.loads(pickle.dumps(many))
-    np.testing.assert_allclose(reloaded.predict_proba(X), one.predict_proba(X), atol=1e-4)
+    np.testing.assert_array_equal(reloaded.predict_proba(X), many.predict_proba(X))
+    if calibration is None:
+        return
+    native = many.to_booster()
+    exported = (
+        native.inplace_predict(X) if hasattr(native, "inplace_predict") else native.predict(X)
+    )
+    np.testing.assert_allclose(exported, many.predict_proba(X)[:, 1], atol=1e-6)
+
+
+@pytest.mark.parametrize("how", ["groups", "time order", "tally"])
+def test_the_folds_are_those_of_one_process(client, pair, train, how):
+    X, y, options = coarse(train), train.y, {}
+    if how == "groups":
+        options = {"groups": np.arange(len(y)) // 50}
+    elif how == "tally":
+        cells, counts = np.unique(np.c_[X[:, :4], y], axis=0, return_counts=True)
+        order = np.random.default_rng(0).permutation(len(counts))  # every value on each worker
+        cells, counts = cells[order], counts[order]
+        X, y, options = cells[:, :4], cells[:, 4], {"sample_weight": counts.astype(float)}
+    cv = TimeSeriesSplit(2) if how == "time order" else 2
+    many, one = (ln.LossClassifier(booster, cv=cv) for booster in pair)
+    lazy_X, lazy_y, *rest = spread(client, X, y, *options.values(), cut=len(y) // 2)
+    many.fit(lazy_X, lazy_y, **dict(zip(options, rest, strict=True)))
+    assert_same_model(many, one.fit(X, y, **options), X)
+    assert many.calibration_ != (1, 0)
 
 
 def test_frames_with_text_columns_and_labels(client, pair, train):
@@ -87,9 +128,14 @@ def test_frames_with_text_columns_and_labels(client, pair, train):
         for booster, data in zip(pair, (lazy, frame), strict=True)
     )
     columns = list("hgfedcba")
-    np.testing.assert_allclose(
-        many.predict_proba(lazy[columns]).compute(), one.predict_proba(frame[columns]), atol=1e-4
+    assert many.categories_ == one.categories_ == {"a": ["high", "low", "middle"]}
+    assert_same_model(many, one, frame[columns])
+    np.testing.assert_array_equal(
+        many.predict_proba(lazy[columns]).compute(), many.predict_proba(frame[columns])
     )
+    marked = lazy.assign(b=lazy["b"].astype(str).where(lazy["c"] > 1, "?"))
+    with pytest.raises(ValueError, match=r"'b' holds numbers as text, because of '\?'"):
+        many.fit(marked.drop(columns="label"), marked["label"])
 
 
 def test_no_signal_gives_the_global_weighted_rate(client, pair):

@@ -31,7 +31,7 @@ def test_log_loss_is_logistic_regression(train, C, form):
 def test_a_saturated_model_recovers_each_groups_rate(loss):
     group = np.repeat([0, 1, 2], 100)
     y = np.tile(np.arange(100), 3) < np.array([3, 20, 70])[group]
-    model = ln.LinearClassifier(loss, C=np.inf).fit(
+    model = ln.LinearClassifier(loss, C=np.inf, calibration=None).fit(
         np.eye(3)[group], y
     )  # collinear with the intercept
     assert model.predict_proba(np.eye(3))[:, 1] == pytest.approx([0.03, 0.2, 0.7], abs=1e-5)
@@ -56,7 +56,9 @@ def test_reordered_columns(train):
 
 def test_a_loss_without_probabilities_still_classifies():
     data = datasets.simulate_logistic(2000, prevalence=0.5, strength=4)
-    model = ln.LinearClassifier(ln.Loss(lambda y, q: abs(y - q))).fit(data.X, data.y)
+    model = ln.LinearClassifier(ln.Loss(lambda y, q: abs(y - q)), calibration=None).fit(
+        data.X, data.y
+    )
     assert (model.predict(data.X) == (data.eta > 0.5)).mean() > 0.95
     with pytest.raises(ValueError, match="no map"):
         model.predict_proba(data.X)

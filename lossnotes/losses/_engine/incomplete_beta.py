@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import exprel
 
-from lossnotes._checks import Floats
+from lossnotes._utils.arrays import Floats
 
 EDGE = 44.0
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(3)

@@ -12,12 +12,13 @@ Atom                   Meaning
 ("z",)                 the logit
 (function, terms)      "sum" (brackets), "exp", "expm1", "log", "log1p",
                        "arcsin" or "step" (1 if positive, else 0) of a formula
+("where", c, a, b)     formula a where formula c is positive, and b elsewhere
 ("beta", a, b, side)   the incomplete beta function B(x; a, b) at x = q or u
 =====================  ======================================================
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NoReturn
 
 Atom = tuple[Any, ...]
@@ -25,6 +26,8 @@ Factors = tuple[tuple[Atom, float], ...]
 Terms = tuple[tuple[float, Factors], ...]
 
 _NEVER_NEGATIVE = {"q", "u", "nlq", "nlu", "exp", "step", "beta"}
+LONGEST = 300_000  # characters in a formula's plain-tuple form: some thousands of operations
+_STEEPEST = 30  # the largest k for which exp(kz) is written as powers of q and u
 
 
 def _product(*factors: tuple[Atom, float]) -> Factors:
@@ -37,15 +40,18 @@ def _product(*factors: tuple[Atom, float]) -> Factors:
 def _merge_one_pair(terms: dict[Factors, float]) -> bool:
     """Apply q + u = 1 to one pair of terms, as in T − Tq = Tu. Say whether there was one."""
     q, u = ("q",), ("u",)
+    # Each rule: the partner's sign, what T is multiplied by in the partner, and in the result.
     rules = (
-        (-1, [(q, 1.0)], [(u, 1.0)]),
-        (-1, [(u, 1.0)], [(q, 1.0)]),
-        (1, [(q, 1.0), (u, -1.0)], [(u, -1.0)]),
+        (-1, [(q, 1.0)], [(u, 1.0)]),  # T − Tq = Tu
+        (-1, [(u, 1.0)], [(q, 1.0)]),  # T − Tu = Tq
+        (1, [(q, 1.0), (u, -1.0)], [(u, -1.0)]),  # T + Tq/u = T/u
     )
     for factors, coefficient in terms.items():
         for sign, to_partner, to_result in rules:
+            if not coefficient or sign * coefficient not in terms.values():
+                continue
             partner = _product(*factors, *to_partner)
-            if coefficient and terms.get(partner) == sign * coefficient:
+            if terms.get(partner) == sign * coefficient:
                 del terms[factors], terms[partner]
                 merged = _product(*factors, *to_result)
                 terms[merged] = terms.get(merged, 0.0) + coefficient
@@ -60,13 +66,16 @@ class Formula:
         collected: dict[Factors, float] = {}
         for coefficient, factors in terms:
             collected[factors] = collected.get(factors, 0.0) + coefficient
-        while _merge_one_pair(collected):
+        while len(collected) > 1 and _merge_one_pair(collected):
             pass
-        self.terms: Terms = tuple(
-            (collected[factors], factors)
-            for factors in sorted(collected, key=repr)
-            if collected[factors]
-        )
+        # Sorting by the written form makes equal formulas equal tuples.
+        written = {repr(factors): factors for factors in collected if collected[factors]}
+        if sum(map(len, written)) > LONGEST:
+            raise ValueError(
+                f"The formula or its derivative takes over {LONGEST:,} characters to write out in "
+                "full. Simplify it: a result that is used twice is also written out twice."
+            )
+        self.terms: Terms = tuple((collected[f], f) for _, f in sorted(written.items()))
 
     def __add__(self, other: "Formula | float") -> "Formula":
         total = Formula(self.terms + lift(other).terms)
@@ -153,8 +162,7 @@ class Formula:
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> "Formula":
         if function.__name__ != "where":
             raise TypeError(f"np.{function.__name__} is not supported")
-        condition, chosen, otherwise = map(lift, args)
-        return condition * chosen + (1 - condition) * otherwise
+        return where(*map(lift, args))
 
     @property
     def constant(self) -> float | None:
@@ -208,6 +216,9 @@ def _slope(atom: Atom) -> Formula:
             return _BASIC_SLOPES[name]
         case ("beta", float(a), float(b), side):
             return Q**a * U**b if side == "q" else -(U**a) * Q**b
+        case ("where", condition, chosen, otherwise):
+            slopes = Formula(chosen).derivative(), Formula(otherwise).derivative()
+            return where(Formula(condition), *slopes)
     inner = Formula(atom[1])
     outer: dict[str, Callable[[], Formula]] = {
         "sum": lambda: lift(1),
@@ -222,12 +233,23 @@ def _slope(atom: Atom) -> Formula:
 
 
 def exp(x: Formula) -> Formula:
-    """Return exp(x), as powers of q and u where that is possible."""
-    result, rest = lift(1), []
-    known = {lift(1).terms[0][1]: lift(math.e)} | {
-        atom.terms[0][1]: exponential
-        for atom, exponential in ((Z, Q / U), (NLQ, 1 / Q), (NLU, 1 / U))
+    """Return exp(x), as powers of q and u where that is possible.
+
+    exp(a + b) is exp(a) exp(b) on paper, but one factor can overflow while the other underflows.
+    So only parts of modest size are split off.
+    """
+    known = {
+        formula.terms[0][1]: exponential
+        for formula, exponential in (
+            (lift(1), lift(math.e)),
+            (Z, Q / U),
+            (NLQ, 1 / Q),
+            (NLU, 1 / U),
+        )
     }
+    if any(factors in known and abs(c) > _STEEPEST for c, factors in x.terms):
+        return _apply("exp", x)
+    result, rest = lift(1), []
     for coefficient, factors in x.terms:
         if factors in known:
             result *= known[factors] ** coefficient
@@ -251,9 +273,16 @@ def log(x: Formula) -> Formula:
     return _apply("log", x)
 
 
+def where(condition: Formula, chosen: Formula, otherwise: Formula) -> Formula:
+    """Return one of two formulas. The other has no effect, even where it is not finite."""
+    if condition.constant is not None or chosen.terms == otherwise.terms:
+        return chosen if condition.constant else otherwise
+    return _atom("where", condition.terms, chosen.terms, otherwise.terms)
+
+
 def maximum(a: Formula, b: Formula) -> Formula:
     """Return the larger of two formulas."""
-    return (a - b).bracketed() * (a > b) + b
+    return where(a > b, a, b)
 
 
 def incomplete_beta(side: str, a: float, b: float) -> Formula:
@@ -261,10 +290,14 @@ def incomplete_beta(side: str, a: float, b: float) -> Formula:
     return _atom("beta", a, b, side)
 
 
-def is_smooth(terms: Terms) -> bool:
-    """Say whether a formula is free of kinks and jumps."""
-    atoms = (atom for _, factors in terms for atom, _ in factors)
-    return all(atom[0] != "step" and (len(atom) != 2 or is_smooth(atom[1])) for atom in atoms)
+def all_factors(terms: Terms) -> Iterator[tuple[Atom, float]]:
+    """Yield every atom of a formula with its power, those inside other atoms included."""
+    for _, factors in terms:
+        for atom, power in factors:
+            yield atom, power
+            for part in atom[1:]:
+                if isinstance(part, tuple):
+                    yield from all_factors(part)
 
 
 # What a reader's formula may call, by the name of the NumPy or SciPy ufunc.
@@ -283,7 +316,7 @@ FUNCTIONS: dict[str, Callable[..., Formula]] = {
     "equal": Formula.__eq__,
     "not_equal": Formula.__ne__,
     "maximum": maximum,
-    "minimum": lambda a, b: -maximum(-a, -b),
+    "minimum": lambda a, b: where(a < b, a, b),
     "square": lambda x: x**2,
     "sqrt": lambda x: x**0.5,
     "exp": exp,

@@ -4,7 +4,7 @@ from dataclasses import FrozenInstanceError
 import numpy as np
 import pytest
 
-from lossnotes._records import Record
+from lossnotes._utils.records import Record
 
 
 class Result(Record):

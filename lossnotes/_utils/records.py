@@ -1,7 +1,7 @@
 """Immutable results that print well in a terminal and in a notebook."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from html import escape
 from typing import Any, dataclass_transform
 
@@ -51,7 +51,9 @@ class Record:
                 value.flags.writeable = False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        # A field that was added after the record was pickled takes its default.
+        declared = fields(self)  # type: ignore[arg-type]
+        vars(self).update({f.name: f.default for f in declared if f.default is not MISSING} | state)
         Record.__post_init__(self)
 
     def __eq__(self, other: object) -> bool:

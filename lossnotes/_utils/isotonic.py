@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import isotonic_regression
 
-from lossnotes._checks import Bools, Floats
+from lossnotes._utils.arrays import Bools, Floats
 
 
 class Groups(NamedTuple):
@@ -38,6 +38,22 @@ class Groups(NamedTuple):
         reached = np.searchsorted(below, shares * below[-1] * (1 - 1e-10))
         return np.asarray(self.forecast[reached])
 
+    @property
+    def has_both_classes(self) -> bool:
+        """Whether each class has some weight, without which rows cannot be ranked."""
+        return bool(self.positive.any() and (self.total > self.positive).any())
+
+    def auc(self) -> float:
+        """Return the chance that a positive outranks a negative, with ties counted as half."""
+        negative = self.total - self.positive
+        outranked = (negative.cumsum() - negative / 2) / negative.sum()
+        return float(np.average(outranked, weights=self.positive))
+
+    def average_precision(self) -> float:
+        """Return the mean, over the positives, of the event rate at or above their forecast."""
+        precision = self.positive[::-1].cumsum() / self.total[::-1].cumsum()
+        return float(np.average(precision, weights=self.positive[::-1]))
+
 
 class Blocks(NamedTuple):
     """The steps of an isotonic fit. Each spans some forecasts, and fits positive / total."""
@@ -55,11 +71,14 @@ def run_starts(changes: Bools) -> NDArray[np.intp]:
 
 def _sort(p: Floats, positive: Bools) -> tuple[Floats, Bools]:
     """Sort rows by a score that is never negative, with the positives first among ties."""
-    # Such floats sort as their bits do, so the label can travel in the spare bit.
+    # Sorting one array is several times as quick as argsort, so the label travels inside the
+    # score. Floats that are not negative sort as their bits do, and their sign bit is spare:
+    # shifting it out makes room at the low end, where a 1 marks a negative row.
     keys = p.view(np.uint64) << np.uint64(1)
     keys |= ~positive
     keys.sort()
-    positive = keys.astype(np.uint8) & 1 == 0
+    lowest_bit = keys.astype(np.uint8) & 1
+    positive = lowest_bit == 0
     keys >>= np.uint64(1)
     return keys.view(np.float64), positive
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from lossnotes import _isotonic
+from lossnotes._utils import isotonic
 
 
 def by_min_max(p, y, w, at):
@@ -26,8 +26,8 @@ def test_both_routes_match_the_definition(values, weighted):
         p, y = rng.choice(values, rows), rng.random(rows) < rng.random()
         w = np.append(1.0, rng.integers(0, 3, rows - 1)) if weighted else np.ones(rows)
         given = p, y, w if weighted else None
-        blocks = _isotonic.regress(*given)
-        assert_allclose(blocks, _isotonic.fit(*_isotonic.pool(*given)))
+        blocks = isotonic.regress(*given)
+        assert_allclose(blocks, isotonic.fit(*isotonic.pool(*given)))
         rates = blocks.positive / blocks.total
         assert (np.diff(rates) > 0).all()
         assert blocks.total.sum() == w.sum()

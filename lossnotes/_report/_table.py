@@ -1,26 +1,24 @@
 """A report's numbers as a table, in text and in HTML."""
 
-from __future__ import annotations
-
 import textwrap
 from html import escape
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from lossnotes._report import Report
-    from lossnotes.evaluation import Comparison
+from lossnotes._report._numbers import Numbers
+from lossnotes._utils.forecasts import worse_than_chance
+from lossnotes.evaluation import Comparison
 
 WIDTH = 80
+FEW = 50  # rows of a class, below which intervals were seen to cover too seldom
 
 
-def _heading(report: Report) -> str:
+def _heading(report: Numbers) -> str:
     counts = f"{report.rows:,} rows, {report.events:,} events"
     return f"{report.loss!r} on {counts} (base rate {100 * report.base_rate:.3g}%)"
 
 
-def _table(report: Report) -> list[list[str]]:
+def _table(report: Numbers) -> list[list[str]]:
     """Return the rows of cells, headed by the names."""
     # A score has digits down to the second of its margin of error.
     errors = [(m.high or 0) - (m.low or 0) for m in report._models]
@@ -50,13 +48,36 @@ def _table(report: Report) -> list[list[str]]:
     return [list(row) for row in zip([head for head, _ in cells], *columns, strict=True)]
 
 
-def _note(report: Report) -> str:
-    return (
+def _notes(report: Numbers) -> list[str]:
+    """Return what a reader must know to read the table rightly."""
+    notes = [
         f"Score = miscalibration - discrimination + uncertainty. Intervals cover {report.covers}."
-    )
+    ]
+    if report.clip is not None:
+        notes.append(f"Forecasts were moved to at least {report.clip:g} from 0 and 1.")
+    others = report.rows - report.events
+    if min(report.events, others) < FEW:
+        rarer = f"{others} row(s) without the event" if others < report.events else None
+        notes.append(
+            f"Caution: with only {rarer or f'{report.events} event(s)'}, the intervals may be too "
+            "narrow, and the other numbers are rough."
+        )
+    for name, model in zip(report.names, report._models, strict=True):
+        if model.infinite:
+            notes.append(
+                f"Caution: {name} forecast exactly 0 or 1 and was wrong in {model.infinite:,} "
+                "row(s). That makes its score infinite, however good its other forecasts are. To "
+                "judge those, pass clip=1e-6 or use Brier()."
+            )
+        if model.auc is not None and worse_than_chance(model.auc, report.events, others):
+            notes.append(
+                f"Caution: {name} ranks the rows far worse than chance. Is it the probability of "
+                "the other class?"
+            )
+    return notes
 
 
-def as_text(report: Report) -> str:
+def as_text(report: Numbers) -> str:
     """Lay the table out in 80 columns, in several parts if the models need more."""
     heads, *columns = zip(*_table(report), strict=True)
     margin = [head.ljust(max(map(len, heads))) for head in heads]
@@ -68,11 +89,11 @@ def as_text(report: Report) -> str:
             tables.append(margin)
         tables[-1] = [a + b.rjust(width) for a, b in zip(tables[-1], cells, strict=True)]
     body = ["\n".join(line.rstrip() for line in table) for table in tables]
-    ends = [textwrap.fill(text, WIDTH) for text in (_heading(report), _note(report))]
-    return "\n\n".join([ends[0], *body, ends[1]])
+    heading, *notes = (textwrap.fill(text, WIDTH) for text in (_heading(report), *_notes(report)))
+    return "\n\n".join([heading, *body, *notes])
 
 
-def as_html(report: Report) -> str:
+def as_html(report: Numbers) -> str:
     """Lay the table out for a notebook. Names are never read as markup."""
     (_, *names), *rows = _table(report)
     cell = "padding:.2em .6em;text-align:right"
@@ -83,13 +104,14 @@ def as_html(report: Report) -> str:
         body += f'<tr><th scope="row" style="text-align:left;padding:.2em .6em .2em {indent}">'
         body += f"{head.strip()}</th>"
         body += "".join(f'<td style="{cell};white-space:nowrap">{x}</td>' for x in cells) + "</tr>"
+    notes = "".join(f"<p><small>{escape(note)}</small></p>" for note in _notes(report))
     # Colours are the page's own. The classes keep MathJax away from dollar signs in names.
     return (
         f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(_heading(report))}</p>'
         '<div style="overflow-x:auto" tabindex="0"><table class="dataframe" '
         'style="table-layout:auto;font-variant-numeric:tabular-nums">'
         f"<thead><tr><td></td>{top}</tr></thead><tbody>{body}</tbody></table></div>"
-        f"<p><small>{_note(report)}</small></p></div>"
+        f"{notes}</div>"
     )
 
 
@@ -113,4 +135,6 @@ def _difference(result: Comparison | None, digits: int) -> list[str]:
     width = (result.high or 0) - (result.low or 0)
     digits = _decimals(width) if 0 < width < np.inf else digits
     verdict = {"a is better": "better", "b is better": "worse"}.get(result.verdict, result.verdict)
+    if result.infinite_a or result.infinite_b:
+        verdict = "see the caution"
     return [_number(result.difference, digits), _span(result.low, result.high, digits), verdict]

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import nnls
 
-from lossnotes._newton import minimise
+from lossnotes._utils.newton import minimise
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -3,7 +3,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from lossnotes import _checks
+from lossnotes._utils import arrays, forecasts
+from lossnotes._utils.labels import parse
 
 
 @pytest.mark.parametrize(
@@ -23,8 +24,9 @@ from lossnotes import _checks
     ],
 )
 def test_labels(y, pos_label, positive, column):
-    found, place = _checks.labels(y, pos_label)
-    assert (found.tolist(), place) == (positive, column)
+    labels = parse(y).with_positive(pos_label)
+    place = labels.positive if len(labels.classes) == 2 else None
+    assert (labels.is_positive.tolist(), place) == (positive, column)
 
 
 @pytest.mark.parametrize(
@@ -60,38 +62,39 @@ def test_labels(y, pos_label, positive, column):
 )
 def test_bad_input_is_named(change, message):
     with pytest.raises(ValueError, match=message):
-        _checks.binary(**{"y": [0, 1], "p": [0.2, 0.7], **change})
+        forecasts.binary(**{"y": [0, 1], "p": [0.2, 0.7], **change})
 
 
 def test_two_columns_spare_pos_label_only_if_it_cannot_matter():
     y, p = ["good", "bad"], [[0.25, 0.75], [0.5, 0.5]]
-    positive, forecast, _ = _checks.binary(y, p, symmetric=True)
+    positive, forecast, _ = forecasts.binary(y, p, symmetric=True)
     assert (positive.tolist(), forecast.tolist()) == ([True, False], [0.75, 0.5])
     for given, symmetric in ((p, False), ([0.75, 0.5], True)):
         with pytest.raises(ValueError, match="pos_label"):
-            _checks.binary(y, given, symmetric=symmetric)
+            forecasts.binary(y, given, symmetric=symmetric)
 
 
 @pytest.mark.parametrize("form", [list, np.array, pd.Series, pd.Categorical, pl.Series])
 def test_columns_are_sorted_unless_declared(form):
     y, p = form(["b", "c", "a"]), np.full((3, 3), 0.33)  # rounded, as in a spreadsheet
-    assert _checks.columns(y, p, None).tolist() == [1, 2, 0]
-    assert _checks.columns(y, p, form(["c", "b", "a"])).tolist() == [1, 0, 2]
+    assert parse(y).codes.tolist() == [1, 2, 0]
+    assert parse(y, form(["c", "b", "a"])).codes.tolist() == [1, 0, 2]
+    assert forecasts.per_class(p, parse(y)) is p
 
 
 @pytest.mark.parametrize("scale", [5e-324, 1.0, 2.0**1021])
 def test_rescaling_weights_is_exact(scale):
-    assert _checks.rescaled(np.array([0, 1, 3]) * scale).tolist() == [0, 0.25, 0.75]
+    assert arrays.rescaled(np.array([0, 1, 3]) * scale).tolist() == [0, 0.25, 0.75]
 
 
 def test_parameters():
-    assert _checks.number(np.float32(1), "c", 0, 1, closed=True) == 1
-    assert _checks.count(np.int8(3), "bins", 1, 3) == 3
+    assert arrays.number(np.float32(1), "c", 0, 1, closed=True) == 1
+    assert arrays.count(np.int8(3), "bins", 1, 3) == 3
     for value in (1, np.nan):
         with pytest.raises(ValueError, match=r"c must.*\(0, 1\)"):
-            _checks.number(value, "c", 0, 1)
+            arrays.number(value, "c", 0, 1)
     with pytest.raises(TypeError, match="c must be a number"):
-        _checks.number("0.5", "c")
+        arrays.number("0.5", "c")
     for value in (2.5, 4):
         with pytest.raises(ValueError, match="bins must be a whole number from 1 to 3"):
-            _checks.count(value, "bins", 1, 3)
+            arrays.count(value, "bins", 1, 3)

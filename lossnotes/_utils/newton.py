@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lossnotes._checks import Floats
+from lossnotes._utils.arrays import Floats
 
 Derivatives = tuple[float, Floats, Floats]  # value, gradient, Hessian
 
@@ -37,13 +37,16 @@ def _bounded_step(gradient: Floats, hessian: Floats, room: Floats) -> Floats:
     """Minimise the quadratic model over steps of at least `room`, by principal pivoting."""
     # The ridge leaves a parameter where it is when the data say nothing about it.
     hessian = hessian + np.diag(1e-13 * hessian.diagonal() + 1e-200)
-    held = np.zeros(len(room), dtype=bool)
+    held = np.zeros(len(room), dtype=bool)  # which parameters sit on their bound
     step = np.linalg.solve(hessian, -gradient)
     for attempt in range(100 + 10 * len(room)):
-        wrong = np.flatnonzero(np.where(held, gradient + hessian @ step < 0, step < room))
-        if not wrong.size:
+        pulls_inwards, oversteps = gradient + hessian @ step < 0, step < room
+        misplaced = np.flatnonzero(np.where(held, pulls_inwards, oversteps))
+        if not misplaced.size:
             break
-        held[wrong if attempt < 10 else wrong[0]] ^= True  # one at a time cannot cycle
+        # Switching them all is quick, but can cycle. Switching only the first cannot.
+        switched = misplaced if attempt < 10 else misplaced[:1]
+        held[switched] = ~held[switched]
         step, free = np.where(held, room, 0.0), ~held
         step[free] = np.linalg.solve(hessian[free][:, free], -(gradient + hessian @ step)[free])
     return np.asarray(np.maximum(step, room))

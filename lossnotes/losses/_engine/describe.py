@@ -1,6 +1,6 @@
 """Print a formula."""
 
-from lossnotes.losses._formula import Atom, Terms
+from lossnotes.losses._engine.formula import Atom, Terms
 
 
 def describe(terms: Terms) -> str:
@@ -8,9 +8,8 @@ def describe(terms: Terms) -> str:
     names = {"u": "(1-q)", "nlq": "(-log(q))", "nlu": "(-log(1-q))", "sum": ""}
 
     def factor(atom: Atom, power: float) -> str:
-        text = names.get(atom[0], str(atom[0])) + (
-            f"({describe(atom[1])})" if len(atom) == 2 else ""
-        )
+        arguments = ", ".join(describe(part) for part in atom[1:] if isinstance(part, tuple))
+        text = names.get(atom[0], str(atom[0])) + (f"({arguments})" if arguments else "")
         return text if power == 1 else f"{text}**{power:g}"
 
     products = (

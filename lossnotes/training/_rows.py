@@ -1,0 +1,76 @@
+"""Checked rows for training: features, labels and weights that belong together."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from lossnotes._utils.arrays import Bools, Floats, Indices
+from lossnotes._utils.blocks import blocks
+from lossnotes.training import _dask
+
+
+class Rows(NamedTuple):
+    """A numeric matrix, labels of 0 and 1, and weights or None. All may be Dask arrays."""
+
+    X: Any
+    y: Any
+    weight: Any
+
+    def outcomes(self) -> tuple[Bools, Floats]:
+        """Return which rows are positive, and every row's weight, on this machine."""
+        positive = _dask.gather(self.y) == 1
+        return positive, np.ones(len(positive)) if self.weight is None else _dask.gather(
+            self.weight
+        )
+
+    def reweighted(self, weight: Floats) -> "Rows":
+        """Return the rows with other weights, less those that are left with none."""
+        return self._replace(weight=_dask.spread_like(self.y, weight)).take(np.flatnonzero(weight))
+
+    def take(self, chosen: Indices) -> "Rows":
+        """Return the rows at some positions, which must be in rising order."""
+        if _dask.is_lazy(self.X):
+            return Rows(*(None if each is None else _dask.take(each, chosen) for each in self))
+        return Rows(*(None if each is None else each[chosen] for each in self))
+
+    def equals(self, other: "Rows") -> bool:
+        """Say whether two sets have the same features and labels, in the same order."""
+        if self.X.shape != other.X.shape or not np.array_equal(self.y, other.y):
+            return False
+        return self.X is other.X or np.array_equal(self.fingerprints(), other.fingerprints())
+
+    def leaks_into(self, other: "Rows") -> bool:
+        """Say whether `other` holds some of these very rows, and not just rows that look alike.
+
+        With few distinct rows, fresh ones match by chance. Good and Turing's estimate says how
+        often: if n₂ values occur twice among our n rows, a fresh row has a chance of 2 n₂ / n of
+        equalling one of those that occur once.
+        """
+        ours, theirs = (rows.fingerprints() + rows.y.astype(np.uint64) for rows in (self, other))
+        values, counts = np.unique(ours, return_counts=True)
+        if np.array_equal(values.repeat(counts), np.sort(theirs)):
+            return True
+        matches = np.count_nonzero(np.isin(theirs, values[counts == 1]))
+        by_chance = len(theirs) * 2 * (np.count_nonzero(counts == 2) + 1) / len(self.y)
+        return bool(matches > 1.5 * by_chance + 4 * np.sqrt(by_chance))
+
+    def fingerprints(self) -> NDArray[np.uint64]:
+        """Return a number for each row, which only rows with equal features share."""
+        return np.asarray(_dask.gather(_dask.apply(_hashed, self.X, np.empty(0, np.uint64))))
+
+
+def _hashed(X: Any) -> NDArray[np.uint64]:
+    """Sum each row's bits with random multipliers. Integers add up the same in any order."""
+    mix = np.random.default_rng(0).integers(2**64, size=X.shape[1], dtype=np.uint64)
+
+    def bits(values: Any) -> NDArray[np.uint64]:
+        with np.errstate(over="ignore"):  # float32 is all that XGBoost sees
+            stored = values.astype(np.float32)
+        stored[np.isnan(stored)] = np.nan  # which has many spellings
+        return np.asarray(stored.view(np.uint32), np.uint64)
+
+    if sparse.issparse(X):
+        return np.asarray(sparse.csr_matrix((bits(X.data), X.indices, X.indptr), X.shape) @ mix)
+    return np.concatenate([bits(X[rows]) @ mix for rows in blocks(len(X))])
