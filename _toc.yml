@@ -45,6 +45,7 @@ parts:
       - file: book/reference/wrong-claims
       - file: book/reference/notation
       - file: book/reference/api
+      - file: book/reference/shipping
       - file: book/reference/dask
       - file: book/reference/performance
       - file: book/reference/teaching

@@ -10,11 +10,20 @@ import sys
 from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
+from statistics import geometric_mean
 
 import lightgbm
 import xgboost
 
-from benchmarks import calibration, coverage_bands, coverage_intervals, evaluation, scale, training
+from benchmarks import (
+    calibration,
+    coverage_bands,
+    coverage_intervals,
+    defaults,
+    evaluation,
+    scale,
+    training,
+)
 from benchmarks.timing import Result
 
 PAGE = Path(__file__).parent.parent / "book" / "reference" / "performance.md"
@@ -54,6 +63,30 @@ def _machine() -> str:
     )
 
 
+def _defaults() -> str:
+    outcomes = defaults.run()
+
+    def summary(arm: str, library: str) -> list[str]:
+        chosen = [each for each in outcomes if (each.arm, each.library) == (arm, library)]
+        losses, means = [each.log_loss for each in chosen], [each.mean_forecast for each in chosen]
+        spread = f"{min(means):.2f} to {max(means):.2f}"
+        return [arm, library, f"{geometric_mean(losses):.3f}", f"{max(losses):.3f}", spread]
+
+    def by_data(name: str) -> list[str]:
+        found = {(each.library, each.arm): each.log_loss for each in outcomes if each.data == name}
+        arms = [*defaults.LOSSES, defaults.PEERS[0]]
+        cells = [[f"{found[library, arm]:.2f}" for library in defaults.BOOSTERS] for arm in arms]
+        return [name, *map(" / ".join, cells)]
+
+    arms = dict.fromkeys(each.arm for each in outcomes)
+    rows = [summary(arm, library) for arm in arms for library in defaults.BOOSTERS]
+    return (
+        _table(["Way of fitting", "Booster", "Log-loss", "At worst", "Mean forecast"], rows)
+        + "\n\nThe same log-loss for each data set, with LightGBM / XGBoost:\n\n"
+        + _table(["Data", *defaults.LOSSES, "scikit-learn"], map(by_data, defaults.LOADERS))
+    )
+
+
 def _scale() -> str:
     rows = [
         [
@@ -80,6 +113,7 @@ def _coverage() -> str:
 
 PARTS = {
     "machine": _machine,
+    "defaults": _defaults,
     "training": lambda: _versus(training.run()),
     "evaluation": lambda: _versus([*evaluation.run(), *calibration.run()]),
     "scale": _scale,

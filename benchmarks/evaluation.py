@@ -10,7 +10,7 @@ from model_diagnostics.calibration import plot_reliability_diagram
 from model_diagnostics.scoring import ElementaryScore, SquaredError, decompose
 
 import lossnotes as ln
-from benchmarks.timing import Result, side_by_side
+from benchmarks.timing import UNTUNED, Result, side_by_side
 
 
 def measure(rows: int) -> list[Result]:
@@ -31,11 +31,11 @@ def measure(rows: int) -> list[Result]:
 
     jobs = {
         ("mean log-loss", "scoringrules", 3): (
-            lambda: ln.score(y, p),
+            lambda: ln.score(y, p, ln.LogLoss()),
             lambda: scoringrules.log_score(y, p).mean(),
         ),
         ("decomposition", "model-diagnostics", 10): (
-            lambda: ln.decompose(y, p),
+            lambda: ln.decompose(y, p, loss=ln.Brier()),
             lambda: decompose(y, p, scoring_function=SquaredError()),
         ),
         ("Murphy curve, 100 thresholds", "model-diagnostics", 20): (
@@ -49,6 +49,8 @@ def measure(rows: int) -> list[Result]:
     }
     results = []
     for (job, peer, target), calls in jobs.items():
+        if draw_band in calls and rows in UNTUNED:
+            continue  # the peer would take minutes, to show a lead of over twentyfold again
         rounds = 3 if draw_band in calls else 7
         times = side_by_side(dict(zip(("ours", "theirs"), calls, strict=True)), rounds)
         results.append(Result(job, rows, peer, *times.values(), target if large else 2))
@@ -56,8 +58,8 @@ def measure(rows: int) -> list[Result]:
 
 
 def run() -> list[Result]:
-    """Time every job at 10,000 and at a million rows."""
-    return measure(10_000) + measure(1_000_000)
+    """Time every job at four sizes."""
+    return [result for rows in sorted([8_000, 1_300_000, *UNTUNED]) for result in measure(rows)]
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from xgboost import DMatrix
 
 import lossnotes as ln
 from benchmarks.timing import side_by_side
-from benchmarks.training import OWN
+from benchmarks.training import own
 
 SIZES = (1_000, 100_000, 10_000_000)
 
@@ -30,8 +30,8 @@ def _saved(draw: Callable[..., object]) -> None:
 def jobs(rows: int, awkward: bool) -> dict[str, Callable[[], object]]:
     """Return the calls to time.
 
-    Awkward input is weighted, rounded to three decimals, float32 and held in pandas, and it is
-    judged by a Beta loss or, where any loss will do, by a reader's own.
+    Awkward input is weighted, rounded to three decimals, float32 and held in pandas, with groups
+    as text. It is judged by a Beta loss, or by a reader's own where any will do.
     """
     rng = np.random.default_rng(1)
     z = rng.normal(-3, 1.5, rows)
@@ -47,7 +47,7 @@ def jobs(rows: int, awkward: bool) -> dict[str, Callable[[], object]]:
             pd.Series(each.round(3).clip(0.001, 0.999), dtype="float32") for each in (p, rival)
         )
         y, z, X = pd.Series(y), logit(p), pd.DataFrame(X, dtype="float32")
-        weight, loss, proper = pd.Series(rng.lognormal(size=rows)), OWN, ln.Beta(-0.3, 2)
+        weight, loss, proper = pd.Series(rng.lognormal(size=rows)), ln.Loss(own), ln.Beta(-0.3, 2)
     weighted = {"sample_weight": weight}
 
     calls = {
@@ -67,6 +67,9 @@ def jobs(rows: int, awkward: bool) -> dict[str, Callable[[], object]]:
     for function in (ln.reliability, ln.murphy, ln.net_benefit):
         calls[function.__name__] = partial(function, y, p, **weighted)
     calls["compare"] = partial(ln.compare, y, p, rival, proper, **weighted)
+    days = pd.Series(rng.integers(rows // 20, size=rows))
+    groups = "day " + days.astype(str) if awkward else days.to_numpy()
+    calls["compare, with groups"] = partial(calls["compare"], groups=groups)
     calls["report, two models"] = partial(ln.report, y, {"a": p, "b": rival}, proper, **weighted)
     for name in ("reliability", "roc", "murphy", "net_benefit"):
         calls[f"plots.{name}"] = partial(_saved, partial(getattr(ln.plots, name), y, p, **weighted))
@@ -75,7 +78,7 @@ def jobs(rows: int, awkward: bool) -> dict[str, Callable[[], object]]:
         calls[f"{type(model).__name__}.predict"] = partial(model.predict, p)
     calls["shift_prior"] = partial(ln.shift_prior, p, 0.1, 0.02)
     calls["estimate_prior"] = partial(ln.estimate_prior, p, 0.1, **weighted)
-    linear = ln.LinearClassifier(proper)
+    linear = ln.LinearClassifier(proper, calibration=None)
     calls["LinearClassifier.fit"] = partial(linear.fit, X, y, weight)
     for name in ("predict_proba", "predict", "decision_function", "predict_uncorrected"):
         calls[f"LinearClassifier.{name}"] = partial(getattr(linear, name), X)

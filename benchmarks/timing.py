@@ -5,6 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from statistics import median
 
+# The code was tuned at the sizes that its targets name. These two were chosen afterwards.
+UNTUNED = 47_000, 2_900_000
+
 
 @dataclass(frozen=True)
 class Result:

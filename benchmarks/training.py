@@ -7,21 +7,29 @@ import xgboost
 from imxgboost.focal_loss import Focal_Binary_Loss
 from lightgbm import LGBMClassifier
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LogisticRegression
 
 import lossnotes as ln
-from benchmarks.timing import Result, side_by_side
+from benchmarks.timing import UNTUNED, Result, side_by_side
 from lossnotes import datasets
+from lossnotes.training._table import table
 
-OWN = ln.Loss(lambda y, q: -y * (1 - q) * np.log(q) - (1 - y) * q**3 * np.log(1 - q), "own formula")
+
+def own(y: int, q: np.ndarray) -> np.ndarray:
+    """Return a loss that a reader might type in."""
+    return -y * (1 - q) * np.log(q) - (1 - y) * q**3 * np.log(1 - q)
+
+
+# Each timed call makes its loss afresh, as people do.
 LOSSES = {
-    "log-loss": ln.LogLoss(),
-    "Brier": ln.Brier(),
-    "exponential": ln.Exponential(),
-    "focal": ln.Focal(2),
-    "Beta(−0.3, 2)": ln.Beta(-0.3, 2),
-    "weighted focal": ln.Focal(1).weighted(9),
-    "own formula": OWN,
+    "log-loss": ln.LogLoss,
+    "Brier": ln.Brier,
+    "exponential": ln.Exponential,
+    "focal": lambda: ln.Focal(2),
+    "Beta(−0.3, 2)": lambda: ln.Beta(-0.3, 2),
+    "weighted focal": lambda: ln.Focal(1).weighted(9),
+    "own formula": lambda: ln.Loss(own),
 }
 SHARED = {"n_estimators": 100, "learning_rate": 0.1, "reg_lambda": 1, "n_jobs": 2}
 BOOSTERS = {
@@ -30,42 +38,65 @@ BOOSTERS = {
 }
 
 
-def objective_calls(rows: int = 1_000_000) -> list[Result]:
-    """Time one call of each loss's objective, and of imbalance-xgboost's focal objective."""
+def objective_calls(rows: int, names: list[str]) -> list[Result]:
+    """Time making an objective and calling it, here and for imbalance-xgboost's focal loss."""
     data = datasets.simulate_logistic(rows, prevalence=0.05)
     matrix = xgboost.DMatrix(data.X[:, :1], data.y)
     z = np.log(data.eta / (1 - data.eta)).astype(np.float32)
-    calls = {name: partial(ln.Objective(loss, 0.05), z, matrix) for name, loss in LOSSES.items()}
-    times = side_by_side(calls | {"": partial(Focal_Binary_Loss(2).focal_binary_object, z, matrix)})
+
+    def ours(name: str) -> None:
+        ln.Objective(LOSSES[name](), 0.05)(z, matrix)
+
+    calls = {name: partial(ours, name) for name in names}
+    times = side_by_side(calls | {"": lambda: Focal_Binary_Loss(2).focal_binary_object(z, matrix)})
     return [
-        Result(f"Objective call, {name}", rows, "imbalance-xgboost", times[name], times[""], 20)
-        for name in LOSSES
+        Result(f"Objective call, {name}", rows, "imbalance-xgboost", times[name], times[""], 30)
+        for name in names
     ]
 
 
+def _fit(
+    booster: object, name: str, calibration: str | None, data: datasets.Simulation
+) -> ln.LossClassifier:
+    table.cache_clear()  # a first fit has to build its table
+    return ln.LossClassifier(booster, LOSSES[name](), calibration=calibration).fit(data.X, data.y)
+
+
 def fits(rows: int, names: list[str], rounds: int) -> list[Result]:
-    """Time whole fits on 24 features, and each booster's built-in log-loss fit."""
+    """Time uncalibrated fits on 24 features, and each booster's built-in log-loss fit."""
     data = datasets.simulate_nonlinear(rows, prevalence=0.05, n_features=24)
     results = []
     for library, booster in BOOSTERS.items():
-        models = {name: ln.LossClassifier(booster, LOSSES[name]) for name in names}
-        models[""] = clone(booster)
-        times = side_by_side(
-            {name: partial(model.fit, data.X, data.y) for name, model in models.items()}, rounds
-        )
+        calls = {name: partial(_fit, booster, name, None, data) for name in names}
+        times = side_by_side(calls | {"": partial(clone(booster).fit, data.X, data.y)}, rounds)
         results += [
             Result(f"Fit, {name}", rows, library, times[name], times[""], 1 / 1.2) for name in names
         ]
     return results
 
 
+def calibrated(rows: int) -> list[Result]:
+    """Time the default's fit and prediction, and those of scikit-learn's calibrated classifier."""
+    data = datasets.simulate_nonlinear(rows, prevalence=0.05, n_features=24)
+    results = []
+    for library, booster in BOOSTERS.items():
+        models = {"ours": ln.LossClassifier(booster), "": CalibratedClassifierCV(booster)}
+        fitting = {name: partial(model.fit, data.X, data.y) for name, model in models.items()}
+        predicting = {name: partial(model.predict_proba, data.X) for name, model in models.items()}
+        for job, calls, target in (("fit", fitting, 2), ("predict_proba", predicting, 4)):
+            times = side_by_side(calls, 3, warm=False)
+            job = f"Calibrated {job}, {library}"
+            results.append(Result(job, rows, "CalibratedClassifierCV", *times.values(), target))
+    return results
+
+
 def predictions(sizes: tuple[int, ...] = (1_000, 100_000, 10_000_000)) -> list[Result]:
-    """Time `predict_proba` of a focal model, and of the same trees without the correction."""
+    """Time `predict_proba` of a focal model, and the raw scores of the same trees."""
     train = datasets.simulate_nonlinear(50_000, prevalence=0.05)
     X = np.random.default_rng(0).standard_normal((max(sizes), 8), np.float32)
     results = []
     for library, booster in BOOSTERS.items():
-        model = ln.LossClassifier(booster, ln.Focal(2)).fit(train.X, train.y)
+        model = ln.LossClassifier(booster, ln.Focal(2), calibration=None).fit(train.X, train.y)
         # LightGBM gives only raw scores after a custom objective: less than its usual work.
         bare = partial(
             model.estimator_.predict_proba, **{"raw_score": True} if library == "LightGBM" else {}
@@ -97,12 +128,15 @@ def linear_fits(rows: int) -> list[Result]:
 def run() -> list[Result]:
     """Run every comparison."""
     return [
-        *objective_calls(),
+        *objective_calls(400_000, ["focal", "Beta(−0.3, 2)", "own formula"]),
+        *(result for rows in UNTUNED for result in objective_calls(rows, ["focal"])),
         *fits(400_000, list(LOSSES), rounds=3),
+        *fits(UNTUNED[0], ["focal"], rounds=5),
         *fits(5_000, ["focal"], rounds=7),
+        *calibrated(400_000),
+        *calibrated(UNTUNED[0]),
         *predictions(),
-        *linear_fits(10_000),
-        *linear_fits(400_000),
+        *(result for rows in (10_000, 400_000, *UNTUNED) for result in linear_fits(rows)),
     ]
 
 

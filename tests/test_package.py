@@ -59,8 +59,11 @@ for call in (report.plot, datasets.load_credit):
 @pytest.mark.parametrize(
     ("page", "expected"),
     [
-        ("README.md", r"(?s)verdict +inconclusive.*refuse 1\d% of"),
-        ("book/reference/shipping.md", r"(?s)native file: True.*ONNX: True.*SHAP: True.*undone"),
+        ("README.md", r"(?s)Mean forecast +[45]\.\d+%.*refuse 1?\d% of"),
+        (
+            "book/reference/shipping.md",
+            r"(?s)native file: True.*ONNX: True.*SHAP: True.*undone: 0.(09|1[01]); calibrated: 0.(09|1[01])",
+        ),
         ("book/reference/dask.md", "mean forecast: 0.05"),
     ],
 )

@@ -54,9 +54,9 @@ class LossClassifier(LinkedClassifier):
         With None there is one fit, and p is ``loss.probability(z)``. That is exact at the
         population optimum, but an overfitted booster is far from there.
     cv : int, splitter or iterable of (train, test) indices, optional
-        By default, five seeded folds, shuffled and stratified, of which only as many are fitted
-        as hold 10,000 rows and 500 of each class. A number is that many folds, all fitted.
-        For rows in time order, pass scikit-learn's ``TimeSeriesSplit``.
+        By default, seeded folds, shuffled and stratified: five, or three from 100,000 rows. Only
+        as many are fitted as hold 10,000 rows and 500 of each class. A number is that many folds,
+        all fitted. For rows in time order, pass scikit-learn's ``TimeSeriesSplit``.
 
     Attributes
     ----------
@@ -142,7 +142,8 @@ class LossClassifier(LinkedClassifier):
         sample_weight : array-like, optional
             How many cases each row stands for. Unlike class weights, these are never undone.
             They equal copies in the objective, but LightGBM's bins and leaves count rows. So do the
-            folds, unless the rows are a tally, with one count for each class in each cell.
+            folds, unless the rows are a tally, with one count for each class in each cell. A
+            tally of fractions has no cases to hold out, and needs `groups` to be calibrated.
         groups : array-like, optional
             Each row's patient, day or other cluster. The default folds keep a group together, and
             a splitter in `cv` is given them.

@@ -20,7 +20,7 @@ from lossnotes.training._rows import Rows
 Scorer = Callable[[Any], Any]  # a fitted model, as a function from a matrix to raw scores
 Split = tuple[Indices, Indices]  # rows to train on, and rows to hold out
 
-FOLDS = 5
+LARGE = 100_000  # rows, from which two thirds of them make nearly the same model as all
 # With this much held out, the noise in the line costs under a thousandth of the log-loss.
 ENOUGH_ROWS, ENOUGH_EVENTS = 10_000, 500
 
@@ -51,14 +51,15 @@ def cross_fit(
     if cv is not None and not isinstance(cv, Integral):
         splits = _taken(rows, _given(cv, positive, weight, groups), positive, weight)
     else:
-        folds = FOLDS if cv is None else arrays.count(cv, "cv", 2, 1000)
-        cells = _tally_cells(rows, positive, weight) if groups is None else None
-        if cells is not None and not (weight % 1).any():
-            splits = _dealt_cases(rows, folds)
-        else:
-            units = cells if groups is None else numbers
-            chosen = _dealt(positive, weight, units, folds, stop_early=cv is None)
+        usual = 3 if len(positive) >= LARGE else 5
+        folds = usual if cv is None else arrays.count(cv, "cv", 2, 1000)
+        if groups is not None or not _is_tally(rows, positive, weight):
+            chosen = _dealt(positive, weight, numbers, folds, stop_early=cv is None)
             splits = _taken(rows, chosen, positive, weight)
+        elif (weight % 1).any():  # shares of a population, or soft labels: no cases to hold out
+            return []
+        else:
+            splits = _dealt_cases(rows, folds)
     # A model that found no signal already forecasts the base rate. Small folds would add noise.
     if len(positive) <= ENOUGH_ROWS and np.ptp(HeldOut.scored(rows, final).raw) < 1e-5:
         return []
@@ -128,22 +129,22 @@ def _dealt(
             return
 
 
-def _tally_cells(rows: Rows, positive: Bools, weight: Floats) -> Indices | None:
-    """If the rows are a tally, with one weighted row for each class in a cell, number the cells.
+def _is_tally(rows: Rows, positive: Bools, weight: Floats) -> bool:
+    """Say whether the rows are a tally, with one weighted row for each class in a cell.
 
     Holding out one such row would leave its cell with only the other class to train on, and the
     held-out scores would point the wrong way.
     """
     if rows.weight is None:
-        return None
+        return False
     cell = np.unique(rows.fingerprints(), return_inverse=True)[1]
     if np.bincount(2 * cell + positive).max() > 1:
-        return None
+        return False
     has_twin = np.bincount(cell, weight > 0)[cell] == 2
     twinned = max(
         np.average(has_twin[side], weights=weight[side]) for side in (positive, ~positive)
     )
-    return cell if twinned > 0.5 else None
+    return bool(twinned > 0.5)
 
 
 def _dealt_cases(tally: Rows, folds: int) -> Iterator[tuple[Rows, Rows]]:

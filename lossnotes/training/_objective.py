@@ -11,7 +11,7 @@ from lossnotes._utils import arrays
 from lossnotes.losses import Loss, check_loss
 from lossnotes.training._boosters import LIGHTGBM, adapter_for, mean_loss
 from lossnotes.training._table import Floats32, table
-from lossnotes.training._tangent import Tangent
+from lossnotes.training._tangent import Tangent, has_complete_link
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,10 @@ class Objective:
         check_loss(self.loss)
         prevalence = arrays.number(self.prevalence, "prevalence, the share of positives,", 0, 1)
         object.__setattr__(self, "prevalence", prevalence)
-        if not np.isfinite(self.loss.optimal_logit(prevalence)) or not self.scale < np.inf:
-            raise ValueError(
-                f"{self.loss!r} has no finite best constant at a positive rate of {prevalence:g}. "
-                "LossClassifier can train it, and calibrate the result."
-            )
+        if not has_complete_link(self.loss):
+            reason = self.loss.calculus.fault or "its logits stand for only some probabilities"
+            raise ValueError(f"{self.loss!r} has no map back to probabilities: {reason}.")
+        Tangent.at(self.loss, prevalence)  # which refuses a loss that is flat at the start
 
     def __getstate__(self) -> dict[str, Any]:
         return {"loss": self.loss, "prevalence": self.prevalence}
@@ -102,7 +101,7 @@ class Objective:
         y, weight = self._unpack(z, dataset)
         adapter = adapter_for(dataset)
         name, factor = adapter.loss_metric(self._tangent)
-        return adapter.metric_result(name, factor * mean_loss(self.loss, y, z, weight))
+        return adapter.metric_result(name, factor * mean_loss(self.loss, y == 1, z, weight))
 
     def add_start(self, booster: Any) -> Any:
         """Add `start` to the first tree of a LightGBM Booster, and return the booster.
@@ -115,7 +114,7 @@ class Objective:
         return booster
 
     def _unpack(self, z: NDArray[Any], dataset: Any) -> tuple[NDArray[Any], NDArray[Any] | None]:
-        """Return which of a data set's rows are positive, and its weights if it has any."""
+        """Return a data set's labels as 0 and 1, and its weights if it has any."""
         y, weight = dataset.get_label(), dataset.get_weight()
         if np.shape(z) != y.shape:
             raise ValueError(
@@ -123,12 +122,13 @@ class Objective:
             )
         if self.start:
             adapter_for(dataset).check_start(z, dataset)
-        positive = y == 1
-        negatives = len(y) - np.count_nonzero(positive)
-        if all(np.count_nonzero(y == label) != negatives for label in (0, -1)):
-            raise ValueError(f"The labels must be 0/1 or ±1, but include {np.unique(y)[:5]}.")
+        negatives = len(y) - np.count_nonzero(y == 1)
+        if np.count_nonzero(y == 0) != negatives:
+            if np.count_nonzero(y == -1) != negatives:
+                raise ValueError(f"The labels must be 0/1 or ±1, but include {np.unique(y)[:5]}.")
+            y = np.maximum(y, 0)
         if weight is None or not len(weight):  # LightGBM gives None, and XGBoost an empty array
-            return positive, None
+            return y, None
         if not 0 <= weight.min() <= weight.max() < np.inf:
             raise ValueError("The data set's weights must be finite and not negative.")
-        return positive, weight
+        return y, weight

@@ -31,9 +31,7 @@ class Rows(NamedTuple):
 
     def take(self, chosen: Indices) -> "Rows":
         """Return the rows at some positions, which must be in rising order."""
-        if _dask.is_lazy(self.X):
-            return Rows(*(None if each is None else _dask.take(each, chosen) for each in self))
-        return Rows(*(None if each is None else each[chosen] for each in self))
+        return Rows(*(None if each is None else _take(each, chosen) for each in self))
 
     def equals(self, other: "Rows") -> bool:
         """Say whether two sets have the same features and labels, in the same order."""
@@ -59,6 +57,14 @@ class Rows(NamedTuple):
     def fingerprints(self) -> NDArray[np.uint64]:
         """Return a number for each row, which only rows with equal features share."""
         return np.asarray(_dask.gather(_dask.apply(_hashed, self.X, np.empty(0, np.uint64))))
+
+
+def _take(array: Any, chosen: Indices) -> Any:
+    if _dask.is_lazy(array):
+        return _dask.take(array, chosen)
+    # `take` is the quicker, except that it would first copy an array that is stored by columns.
+    by_rows = isinstance(array, np.ndarray) and array.flags.c_contiguous
+    return array.take(chosen, axis=0) if by_rows else array[chosen]
 
 
 def _hashed(X: Any) -> NDArray[np.uint64]:

@@ -10,6 +10,7 @@ Dividing the loss by ℓ₀′ − ℓ₁′ at the start then makes the first r
 Hessian π (1 − π), which are log-loss's own.
 """
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,8 +32,9 @@ class Tangent(NamedTuple):
     slope: float  # of the log-odds against z
     spread: float  # ℓ₀′ − ℓ₁′
 
-    @classmethod
-    def at(cls, loss: Loss, prevalence: float) -> "Tangent":
+    @staticmethod
+    @lru_cache(maxsize=64)
+    def at(loss: Loss, prevalence: float) -> "Tangent":
         """Return the tangent at a positive rate, or say why the loss cannot be boosted."""
         link = loss.calculus.link
         if link is None or not link.rises:
@@ -44,7 +46,7 @@ class Tangent(NamedTuple):
         else:
             start, log_odds, slope = _chord(link, log_odds)
         negative, positive = evaluate_all(loss.calculus.gradients, np.array(start))
-        tangent = cls(loss, float(start), log_odds, float(slope), float(negative - positive))
+        tangent = Tangent(loss, float(start), log_odds, float(slope), float(negative - positive))
         if not (np.isfinite(start) and slope > 0 and 1e-300 < tangent.spread < np.inf):
             raise ValueError(
                 f"{loss!r} is flat, or has no finite best constant, at a positive rate of "

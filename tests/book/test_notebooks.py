@@ -1,4 +1,4 @@
-"""The stored notebooks keep the rules in CONTRIBUTING.md, and nbval can fail."""
+"""The stored notebooks keep the rules in docs/authors.md, and nbval can fail."""
 
 import re
 import subprocess

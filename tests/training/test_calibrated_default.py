@@ -122,10 +122,11 @@ def test_sample_weights_reach_the_line(booster, train, test):
 
 
 @pytest.mark.parametrize("linear", [False, True])
-def test_a_tally_of_counts_gives_each_cells_rate(booster, linear):
+@pytest.mark.parametrize("cases", [1000, 1000.5])
+def test_a_tally_gives_each_cells_rate(booster, linear, cases):
     rates = np.linspace(0.05, 0.8, 12)
     X, y = np.tile(np.eye(12), (2, 1)), np.repeat([0, 1], 12)
-    counts = (1000 * np.append(1 - rates, rates)).round()
+    counts = (1000 * np.append(1 - rates, rates)).round() * (cases / 1000)
     small_leaves = {"min_child_samples": 0, "min_data_in_bin": 1}
     settings = small_leaves if isinstance(booster(), LGBMClassifier) else {}
     trees = ln.LossClassifier(booster(learning_rate=0.5, **settings))
@@ -133,10 +134,16 @@ def test_a_tally_of_counts_gives_each_cells_rate(booster, linear):
     assert_allclose(positive(model.fit(X, y, counts), np.eye(12)), rates, atol=0.01)
 
 
-def test_soft_labels_as_pairs_of_rows_are_held_out_together(booster, train, test, fits):
-    X, y = np.tile(train.X[:500], (2, 1)), np.repeat([0, 1], 500)
-    ln.LossClassifier(booster()).fit(X, y, np.append(1 - train.eta[:500], train.eta[:500]))
-    assert [len(np.unique(rows.X, axis=0)) for rows in fits] == [500] + [400] * 5
+def test_a_tally_is_calibrated_as_its_cases_would_be(booster, train):
+    X = (3 * train.X[:, :3]).round()
+    cells, counts = np.unique(np.c_[X, train.y], axis=0, return_counts=True)
+    settings = {"min_child_samples": 1} if isinstance(booster(), LGBMClassifier) else {}
+    model = ln.LossClassifier(booster(max_depth=8, learning_rate=0.5, **settings))
+    slope = model.fit(X, train.y).calibration_[0]
+    assert slope < 0.7
+    assert model.fit(cells[:, :3], cells[:, 3], counts).calibration_[0] == pytest.approx(
+        slope, abs=0.1
+    )
 
 
 @pytest.mark.parametrize("cv", [None, 3, GroupKFold(3)])
@@ -157,7 +164,13 @@ def test_a_splitter_in_time_order_skips_a_fold_with_no_events(booster, train, fi
 
 @pytest.mark.parametrize(
     ("rows", "prevalence", "cv", "folds"),
-    [(3000, 0.1, None, 5), (60_000, 0.1, None, 1), (60_000, 0.015, None, 3), (60_000, 0.1, 2, 2)],
+    [
+        (3000, 0.1, None, 5),
+        (60_000, 0.1, None, 1),
+        (60_000, 0.015, None, 3),
+        (60_000, 0.1, 2, 2),
+        (100_000, 0.001, None, 3),
+    ],
 )
 def test_large_data_needs_fewer_folds(booster, fits, rows, prevalence, cv, folds):
     data = datasets.simulate_logistic(rows, prevalence=prevalence, n_features=1)

@@ -56,7 +56,8 @@ class RawObjective:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "objective" in state:  # format 1
-            state = {"tangent": tuple(state["objective"]._tangent)}
+            objective = state["objective"]
+            state = {"tangent": tuple(Tangent.at(objective.loss, objective.prevalence))}
         vars(self).update(state)
 
     def __repr__(self) -> str:
