@@ -62,7 +62,7 @@ for call in (report.plot, datasets.load_credit):
         ("README.md", r"(?s)Mean forecast +[45]\.\d+%.*refuse 1?\d% of"),
         (
             "book/reference/shipping.md",
-            r"(?s)native file: True.*ONNX: True.*SHAP: True.*undone: 0.(09|1[01]); calibrated: 0.(09|1[01])",
+            r"(?s)file: True.*ONNX: True.*SHAP: True.*(: 0\.(09|10|11)\D+){2}$",
         ),
         ("book/reference/dask.md", "mean forecast: 0.05"),
     ],

@@ -73,7 +73,9 @@ class Calibrator(BaseEstimator):  # type: ignore[misc]
 
     def _wrong_way(self, labels: Labels) -> str:
         last, positive = labels.classes[-1], labels.classes[labels.positive or 0]
-        cause = f"Two columns are read in the order {labels.classes}, and one as that class's."
+        cause = (
+            f"One column must belong to {positive!r}; two are read in the order {labels.classes}."
+        )
         if self.margins and positive != last:
             cause = f"decision_function gives the margin of {last!r}: pass its negative."
         return f"p points the wrong way: the rows of {positive!r} have the lower values. {cause}"
