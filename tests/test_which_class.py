@@ -67,6 +67,12 @@ def test_unnamed_columns_in_the_wrong_order_are_refused(read):
         read(WORDS, np.c_[1 - P, P], pos_label="bad")
 
 
+def test_a_model_that_is_simply_bad_can_be_scored():
+    expected = ln.score(BAD, 1 - P)
+    assert ln.score(BAD, np.c_[P, 1 - P]) == pytest.approx(expected)
+    assert ln.score(WORDS, np.c_[1 - P, P], labels=["bad", "good"]) == pytest.approx(expected)
+
+
 def test_declared_labels_must_agree_with_the_columns_names():
     p = pd.DataFrame({"good": 1 - P, "bad": P})
     assert ln.score(WORDS, p, labels=["good", "bad"]) == pytest.approx(ln.score(BAD, P))

@@ -86,7 +86,7 @@ def of_positive(p: ArrayLike, labels: Labels, weights: Floats | None, name: str 
     table = in_class_order(p, arrays.probabilities(p, name), labels, name)
     forecast = positive_column(table, name, labels.positive if len(labels.classes) == 2 else None)
     arrays.same_length(forecast, name, len(labels.codes))
-    if table.shape[1:] == (2,) and not labels.declared:
+    if table.shape[1:] == (2,) and not labels.order_is_obvious:
         by_position = places_by_name(column_names(p), labels.classes) is None
         if by_position and points_the_wrong_way(forecast, labels.is_positive, weights):
             raise ValueError(

@@ -36,6 +36,11 @@ class Labels(NamedTuple):
         """Which rows are of the positive class."""
         return np.asarray(self.codes == self.positive)
 
+    @property
+    def order_is_obvious(self) -> bool:
+        """Whether nobody could mistake the columns' order: it was declared, or 1 comes second."""
+        return self.declared or (self.classes in _CONVENTIONS and self.positive == 1)
+
     def among(self, classes: list[Any]) -> "Labels":
         """Return the same rows, numbered by their places in a list that has all their classes."""
         if classes == self.classes:

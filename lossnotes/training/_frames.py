@@ -24,9 +24,8 @@ Levels = dict[Any, list[Any]]  # by the column's name
 
 _MISSING_MARKS = {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none", "missing"}
 _WHOLE_NUMBER = re.compile(r"[+-]?\d+")
-_WRITTEN_NUMBER = re.compile(
-    r"[-+(<>$€£ ]*[.,]?\d[\d.,' \xa0]*(e[+-]?\d+)?[%)$€£ ]*", re.IGNORECASE
-)
+# As in "1,200.5", "12 %", "$3", "(40)", "40-" and "<0.1".
+_WRITTEN_NUMBER = re.compile(r"[-−+(<>$€£\s]*[.,]?\d[\d.,'\s]*([eE][+-]?\d+)?[-%)$€£\s]*")
 _MANY = 20  # distinct numbers, beyond which a column is unlikely to be a list of codes
 
 
@@ -49,7 +48,7 @@ def learn_levels(frame: Frame) -> Levels:
             found[name] = column.cat.get_categories().to_list() if is_ordered(column) else levels
         elif all(isinstance(level, str) for level in levels):
             _refuse_numbers_as_text(name, levels)
-            found[name] = levels
+            found[name] = sorted({level.strip() for level in levels})  # padding means nothing
     return found
 
 
@@ -115,9 +114,9 @@ def _refuse_numbers_as_text(name: Any, levels: list[str]) -> None:
     marks = [stray for stray in strays if stray.strip().lower() in _MISSING_MARKS]
     mostly_numbers = len(numbers) > _MANY and len(numbers) > 9 * len(strays)
     spelled = [number for number in numbers if not _WHOLE_NUMBER.fullmatch(number.strip())]
-    if numbers and strays and (strays == marks or (mostly_numbers and len(strays) <= 3)):
-        cause = f"because of {strays[0]!r}. Read the file with na_values={strays!r}"
-    elif mostly_numbers and 2 * len(spelled) > len(numbers):
+    if numbers and strays and (strays == marks or mostly_numbers):
+        cause = f"because of {strays[0]!r}. Read the file with na_values={strays[:5]!r}"
+    elif mostly_numbers and spelled:
         cause = f"such as {spelled[0]!r}. Convert them, minding the decimal mark and any units"
     else:
         return
@@ -149,7 +148,8 @@ def _codes(column: Column, levels: list[Any]) -> NDArray[np.float32]:
         for level in levels:
             alike.setdefault(_spelling(level), []).append(level)
         for place in unseen:
-            matches = alike.get(_spelling(values[place]), [])
+            bare = str(values[place]).strip()
+            matches = [bare] if bare in code_of else alike.get(_spelling(values[place]), [])
             if len(matches) > 1:
                 raise ValueError(
                     f"Column {column.name!r} holds {values[place]!r}, which could be any of the "

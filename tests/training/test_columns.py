@@ -89,6 +89,13 @@ def test_levels_survive_a_trip_through_a_file(model, trained, given):
     assert_rates(model.fit(frame(trained), Y), pd.DataFrame({"x": given}), RATES[:2])
 
 
+def test_padding_makes_no_new_level(model):
+    X = frame([*"abAc"])
+    X.loc[::3, "x"] += " "
+    assert_rates(model.fit(X, Y), X)
+    assert model.categories_ == {"x": [*"Aabc"]}
+
+
 def test_a_new_level_is_missing_but_a_new_coding_is_refused(model):
     model.fit(frame(WORDS), Y)
     assert_rates(model, frame(["b", "d", "new", "a"]))
@@ -109,6 +116,8 @@ def test_a_new_level_is_missing_but_a_new_coding_is_refused(model):
         (lambda k: f"{k},5", "'0,5'"),
         (lambda k: f"${k}.00", r"'\$0.00'"),
         (lambda k: f"{k} %", "'0 %'"),
+        (lambda k: str(k) if k else "−1", "'−1'"),
+        (lambda k: str(k) if k else "(1)", r"'\(1\)'"),
     ],
 )
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
