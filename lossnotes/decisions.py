@@ -146,7 +146,7 @@ def _positive_place(p: ArrayLike, table: Floats, old: ArrayLike) -> int:
         return places[1]
     if table.shape[1:] == (2,) and len(table) >= 30:  # a few rows may all be unusual ones
         first, second = table.mean(axis=0)
-        if abs(second - old) > abs(first - old) + 0.2:
+        if abs(second - old) > abs(first - old) + 0.05:
             raise ValueError(
                 f"old is {np.asarray(old):.3g}, but the second column of p, which is read as the "
                 f"positive class, averages {second:.3g}. Pass only the column that old refers to: "

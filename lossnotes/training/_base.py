@@ -136,11 +136,16 @@ class LinkedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X = validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
         return sparse.csr_matrix(X) if sparse.issparse(X) else X  # LightGBM warns of sparse arrays
 
-    def _calibrate(self, held_out: list[HeldOut], tangent: Tangent) -> None:
-        """Fit the line from the logit z to the log-odds, given raw scores of held-out rows."""
-        line = fit_line(held_out) or (1.0, tangent.log_odds)
-        slope = line[0] * tangent.slope
-        self.calibration_ = slope, line[1] - slope * tangent.start
+    def _calibrate(self, held_out: HeldOut | None, tangent: Tangent, trust: float = 1.0) -> None:
+        """Fit the line from the logit z to the log-odds, given raw scores of held-out rows.
+
+        It lies a share `trust` of the way from the formula's own tangent to their best line.
+        """
+        line = np.array([1.0, tangent.log_odds])
+        if held_out is not None and held_out.events >= 2:
+            line += trust * (fit_line(held_out) - line)
+        slope = float(line[0] * tangent.slope)
+        self.calibration_ = slope, float(line[1] - slope * tangent.start)
 
     def _for_second_class(self, log_odds: Floats) -> Floats:
         return log_odds if self.pos_label_ == self.classes_[1] else -log_odds

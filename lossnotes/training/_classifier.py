@@ -16,10 +16,10 @@ from lossnotes._utils.labels import parse
 from lossnotes.losses import LogLoss, Loss
 from lossnotes.training import _dask
 from lossnotes.training._base import LinkedClassifier
-from lossnotes.training._boosters import Adapter, Training, adapter_for, check_estimator
+from lossnotes.training._boosters import Training, adapter_for, check_estimator
 from lossnotes.training._held_out import HeldOut, Scorer, cross_fit
 from lossnotes.training._rows import Rows
-from lossnotes.training._tangent import Tangent
+from lossnotes.training._tangent import Tangent, has_complete_link
 
 
 class LossClassifier(LinkedClassifier):
@@ -46,17 +46,18 @@ class LossClassifier(LinkedClassifier):
         The positive class. Needed when the labels are not 0/1, booleans or ±1 and the loss
         treats the classes differently.
     calibration : {"auto", None}
-        With "auto", the held-out rows are the validation set that early stopping followed, if
-        there is one, and then there is one fit. Otherwise they come from `cv`, and the final
-        trees still see every row. With only a handful of events, the line leans on what the
-        loss's formula implies.
+        With "auto", the held-out rows are the validation set that early stopping followed, and
+        there is one fit. If there is no such set, or it holds training rows, or it lacks the
+        weights that those have, they come from `cv`; the final trees still see every row. With
+        few events, the line leans on what the loss's formula implies.
 
         With None there is one fit, and p is ``loss.probability(z)``. That is exact at the
         population optimum, but an overfitted booster is far from there.
     cv : int, splitter or iterable of (train, test) indices, optional
         By default, seeded folds, shuffled and stratified: five, or three from 100,000 rows. Only
         as many are fitted as hold 10,000 rows and 500 of each class. A number is that many folds,
-        all fitted. For rows in time order, pass scikit-learn's ``TimeSeriesSplit``.
+        all fitted. Copies of a row stay in one fold, and a table of counts is split case by case.
+        To calibrate on rows that come after the training rows, pass ``TimeSeriesSplit``.
 
     Attributes
     ----------
@@ -141,9 +142,9 @@ class LossClassifier(LinkedClassifier):
             Two classes.
         sample_weight : array-like, optional
             How many cases each row stands for. Unlike class weights, these are never undone.
-            They equal copies in the objective, but LightGBM's bins and leaves count rows. So do the
-            folds, unless the rows are a tally, with one count for each class in each cell. A
-            tally of fractions has no cases to hold out, and needs `groups` to be calibrated.
+            They equal copies in the objective, but LightGBM's bins and leaves count rows. A table
+            of each class's fractional share in each cell has no cases to hold out, and needs
+            `groups` to be calibrated.
         groups : array-like, optional
             Each row's patient, day or other cluster. The default folds keep a group together, and
             a splitter in `cv` is given them.
@@ -177,9 +178,7 @@ class LossClassifier(LinkedClassifier):
         tangent = Tangent.at(loss, prevalence)
         fitted = adapter.fit(self.estimator, tangent, data, fit_params)
         if self.calibration is not None:
-            self._calibrate(
-                self._held_out(adapter, fitted, tangent, data, groups, fit_params), tangent
-            )
+            self._calibrate_trees(fitted, tangent, data, groups, fit_params)
         adapter.make_whole(fitted, tangent, data)
         self.estimator_, self.offset_ = fitted, 0.0
         return self
@@ -289,29 +288,32 @@ class LossClassifier(LinkedClassifier):
         )
         return Training(rows, [], self.columns_, categorical), prevalence
 
-    def _held_out(
+    def _calibrate_trees(
         self,
-        adapter: Adapter,
         fitted: Any,
         tangent: Tangent,
         data: Training,
         groups: ArrayLike | None,
         options: dict[str, Any],
-    ) -> list[HeldOut]:
-        """Return raw scores of rows that no tree which scored them was grown on."""
-        stopped_on, final = (
-            adapter.stopped_on(fitted, data, options),
-            partial(adapter.scores, fitted),
-        )
-        if fresh := [rows for rows in stopped_on if not data.rows.leaks_into(rows)]:
-            return [HeldOut.scored(rows, final) for rows in fresh]
+    ) -> None:
+        """Calibrate on the rows that early stopping spent if they will serve, or else on folds."""
+        adapter = adapter_for(fitted)
+        final = partial(adapter.scores, fitted)
+        spent = filter(data.rows.can_be_judged_by, adapter.stopped_on(fitted, data, options))
+        held_out = HeldOut.pooled([HeldOut.scored(rows, final) for rows in spent])
+        if held_out is not None:
+            # Early stopping leaves a model nearly calibrated, so a few events would do more harm
+            # than good. At 30 of them, the fitted line and the formula count equally.
+            trust = 1 / (1 + (30 / max(held_out.events, 1)) ** 2)
+            self._calibrate(held_out, tangent, trust if has_complete_link(self.loss_) else 1.0)
+            return
         twin, options = adapter.for_folds(self.estimator, fitted, options)
 
         def fit_fold(rows: Rows) -> Scorer:
             fold = adapter.fit(twin, tangent, replace(data, rows=rows, validation=[]), options)
             return partial(adapter.scores, fold)
 
-        return cross_fit(data.rows, self.cv, groups, final, fit_fold)
+        self._calibrate(cross_fit(data.rows, self.cv, groups, final, fit_fold), tangent)
 
     def _logits(self, X: Any) -> Floats:
         scores = adapter_for(self.estimator_).scores(

@@ -7,7 +7,6 @@ model. Only an ordered category keeps its own order.
 
 import re
 from contextlib import suppress
-from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -128,13 +127,12 @@ def _refuse_numbers_as_text(name: Any, levels: list[str]) -> None:
 
 def _spelling(value: Any) -> Any:
     """Return what is left of a level once a file has lost its type, its case or its padding."""
-    if isinstance(value, Real | Decimal) and not isinstance(value, bool):
-        return value
     text = str(value).strip().casefold()
     try:
-        return int(text) if _WHOLE_NUMBER.fullmatch(text) else float(text)
+        number = int(text) if _WHOLE_NUMBER.fullmatch(text) else float(text)
     except ValueError:
         return text
+    return number if number % 1 == 0 else float(f"{number:.7g}")  # the digits that float32 keeps
 
 
 def _codes(column: Column, levels: list[Any]) -> NDArray[np.float32]:
@@ -156,21 +154,34 @@ def _codes(column: Column, levels: list[Any]) -> NDArray[np.float32]:
                     f"trained levels {matches}. Spell it as in training."
                 )
             codes[place] = code_of[matches[0]] if matches else np.nan
-        _refuse_a_new_coding(
-            column, [k for k in unseen if np.isnan(codes[k])], values, places, levels
-        )
+        still_new = [place for place in unseen if np.isnan(codes[place])]
+        if still_new and not _declares(column, levels):
+            rows = np.bincount(places[places >= 0], minlength=len(values))
+            _refuse_a_new_coding(
+                column, {values[place]: rows[place] for place in still_new}, levels
+            )
     return codes.astype(np.float32)[places]
 
 
-def _refuse_a_new_coding(
-    column: Column, new: list[Any], values: list[Any], places: Indices, levels: list[Any]
-) -> None:
-    """Refuse a column that consists mostly of several new levels, none of them rare."""
-    rows = np.bincount(places[places >= 0], minlength=len(values))[new]
-    common = rows >= 5
-    if np.count_nonzero(common) > 1 and 2 * rows[common].sum() > len(places):
+def _declares(column: Column, levels: list[Any]) -> bool:
+    """Say whether a column's type lists every trained level, so that its coding is the same."""
+    if column.implementation.is_pandas_like():
+        return set(levels) <= set(getattr(column.to_native().dtype, "categories", ()))
+    return column.dtype == nw.Enum and set(levels) <= set(column.cat.get_categories().to_list())
+
+
+def _refuse_a_new_coding(column: Column, new: dict[Any, int], levels: list[Any]) -> None:
+    """Refuse a column that is in another coding, given how many rows each new level has."""
+    rows, example = sum(new.values()), max(new, key=new.__getitem__)
+    numbers_for_words = isinstance(example, Real) and all(
+        isinstance(_spelling(level), str) for level in levels
+    )
+    # One new level may fill a batch, and so may identifiers that are each new.
+    several_common = len(new) > 1 and rows >= 4 * len(new)
+    nearly_all = rows > 0.9 * (len(column) - column.null_count())
+    if nearly_all and (several_common or numbers_for_words):
         raise ValueError(
-            f"Most of column {column.name!r} holds levels that training never saw, such as "
-            f"{values[new[rows.argmax()]]!r}, where it saw {levels[:3]}. Spell them as in "
-            "training or, if they really are new, set them to missing."
+            f"Nearly all of column {column.name!r} holds levels that training never saw, such as "
+            f"{example!r}, where it saw {levels[:3]}. Spell them as in training. If they really "
+            "are new, give the column a categorical type that lists the old levels and the new."
         )

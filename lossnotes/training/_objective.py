@@ -107,8 +107,8 @@ class Objective:
         """Add `start` to the first tree of a LightGBM Booster, and return the booster.
 
         LightGBM does not store ``init_score``. Afterwards its raw predictions are whole logits,
-        also when it is saved and loaded elsewhere. A booster whose logits are already whole is
-        left as it is: one that has its start, or that was trained on from an ``init_model``.
+        also when it is saved and loaded elsewhere. A second call changes nothing. Call it before
+        you pass the booster as an ``init_model``.
         """
         LIGHTGBM.add_start(booster, self.start)
         return booster

@@ -39,6 +39,11 @@ class Rows(NamedTuple):
             return False
         return self.X is other.X or np.array_equal(self.fingerprints(), other.fingerprints())
 
+    def can_be_judged_by(self, other: "Rows") -> bool:
+        """Say whether `other` is fresh, and is weighted if these rows are, to have their rate."""
+        lacks_weights = other.weight is None and self.weight is not None and np.ptp(self.weight) > 0
+        return not (lacks_weights or self.leaks_into(other))
+
     def leaks_into(self, other: "Rows") -> bool:
         """Say whether `other` holds some of these very rows, and not just rows that look alike.
 

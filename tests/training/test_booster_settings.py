@@ -1,5 +1,7 @@
 """The boosters' own idioms mean what they do under the built-in objective."""
 
+from functools import partial
+
 import lightgbm
 import numpy as np
 import pytest
@@ -61,6 +63,23 @@ def test_xgboost_stops_where_it_should(train, test, ours, theirs):
     assert 3 < model.estimator_.best_iteration == plain.best_iteration
 
 
+def test_a_metric_needs_no_name(train, test):
+    metric = partial(average_precision_score, pos_label=1)
+    rounds = [
+        ln.LossClassifier(XGBClassifier(n_jobs=1, eval_metric=each, early_stopping_rounds=5))
+        .fit(train.X, train.y, eval_set=[(test.X, test.y)])
+        .estimator_.best_iteration
+        for each in (metric, average_precision_score)
+    ]
+    assert rounds[0] == rounds[1] > 0
+
+
+def test_xgboosts_random_forest_trains(train, test):
+    forest = xgboost.XGBRFClassifier(n_estimators=10, n_jobs=1)
+    p = ln.LossClassifier(forest, ln.Focal(2)).fit(train.X, train.y).predict_proba(test.X)
+    assert ln.score(test.y, p) < 0.95 * ln.LogLoss().entropy(test.y.mean())
+
+
 def test_a_metric_with_no_evident_direction_asks_for_one(train, test):
     def spread(y, p):
         return round(np.std(p), 6)
@@ -111,8 +130,9 @@ def test_the_start_is_added_once_however_often_it_is_asked_for(learning_rate):
 
     once = objective.add_start(trained(3))
     reloaded = lightgbm.Booster(model_str=once.model_to_string())
-    continued = [trained(80, init_model=first) for first in (once, trained(3))]
-    for booster in (once, reloaded, *continued):
+    with pytest.raises(ValueError, match="Call add_start on the first booster"):
+        objective.add_start(trained(3, init_model=trained(3)))
+    for booster in (once, reloaded, trained(3, init_model=once)):
         for _ in range(2):
             p = objective.loss.probability(objective.add_start(booster).predict(X))
             assert p.mean() == pytest.approx(0.3, abs=0.003)

@@ -8,7 +8,7 @@ from lightgbm import LGBMClassifier
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, sparse
 from scipy.special import expit
-from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
 from xgboost import XGBClassifier
 
 import lossnotes as ln
@@ -130,8 +130,12 @@ def test_a_tally_gives_each_cells_rate(booster, linear, cases):
     small_leaves = {"min_child_samples": 0, "min_data_in_bin": 1}
     settings = small_leaves if isinstance(booster(), LGBMClassifier) else {}
     trees = ln.LossClassifier(booster(learning_rate=0.5, **settings))
-    model = ln.LinearClassifier(ln.Brier()) if linear else trees
-    assert_allclose(positive(model.fit(X, y, counts), np.eye(12)), rates, atol=0.01)
+    model = ln.LinearClassifier(ln.Brier(), C=np.inf) if linear else trees
+    for rows in (np.arange(24), np.arange(25) % 24):  # the second lists a cell twice
+        weights = counts[rows] / np.bincount(rows)[rows]
+        assert_allclose(
+            positive(model.fit(X[rows], y[rows], weights), np.eye(12)), rates, atol=0.01
+        )
 
 
 def test_a_tally_is_calibrated_as_its_cases_would_be(booster, train):
@@ -152,8 +156,32 @@ def test_groups_stop_copies_of_a_row_from_vouching_for_it(booster, train, test, 
     model = ln.LossClassifier(booster(max_depth=8, learning_rate=0.5), cv=cv)
     names = np.tile([f"patient {k}" for k in range(600)], 5)
     grouped = ln.score(test.y, positive(model.fit(X, y, groups=names), test.X))
-    ungrouped = ln.score(test.y, positive(model.set_params(cv=3).fit(X, y), test.X))
+    ungrouped = ln.score(test.y, positive(model.set_params(cv=KFold(3)).fit(X, y), test.X))
     assert grouped < ln.LogLoss().entropy(test.y.mean()) < ungrouped
+
+
+@pytest.mark.parametrize("copied", ["events", "all"])
+def test_copies_are_kept_together_unasked(booster, train, test, copied):
+    X, y = train.X[:1000], train.y[:1000]
+    rows = np.repeat(np.arange(1000), 1 + 4 * y if copied == "events" else 2)
+    model = ln.LossClassifier(booster(max_depth=8, learning_rate=0.5))
+    grouped = model.fit(X[rows], y[rows], groups=rows).calibration_
+    assert model.fit(X[rows], y[rows]).calibration_ == grouped and grouped[0] < 0.8
+
+
+@pytest.mark.parametrize("fixed_by_rule", [False, True])
+def test_rows_that_are_equal_by_chance_are_dealt_singly(booster, train, fixed_by_rule):
+    X = (2 * train.X[:, : 2 if fixed_by_rule else 4]).round()
+    y = X.sum(axis=1) % 2 if fixed_by_rule else train.y
+    model = ln.LossClassifier(booster())
+    assert model.fit(X, y).calibration_ == model.fit(X, y, groups=range(3000)).calibration_
+
+
+def test_folds_that_reverse_the_model_are_refused(booster):
+    time = np.linspace(0, 1, 3000)
+    y = np.random.default_rng(0).random(3000) < time**2
+    with pytest.raises(ValueError, match="Unshuffled folds of sorted rows"):
+        ln.LossClassifier(booster(), cv=StratifiedKFold(5)).fit(time[:, None], y)
 
 
 def test_a_splitter_in_time_order_skips_a_fold_with_no_events(booster, train, fits):
@@ -188,7 +216,20 @@ def test_the_set_that_early_stopping_spent_is_used_in_one_fit(booster, train, te
     model.fit(train.X, train.y, eval_set=watched, eval_sample_weight=[None, weight])
     assert len(fits) == 1
     mean = np.average(positive(model, test.X), weights=weight)
-    assert mean == pytest.approx(np.average(test.y, weights=weight))
+    assert mean == pytest.approx(np.average(test.y, weights=weight), rel=0.01)
+
+
+def test_a_validation_set_without_the_weights_does_not_undo_them(booster, train, test):
+    fit, held = ((d.y == 1) | (np.arange(3000) % 5 == 0) for d in (train, test))
+    model, validation = ln.LossClassifier(stopping(booster)), [(test.X[held], test.y[held])]
+    model.fit(train.X[fit], train.y[fit], 5.0 - 4 * train.y[fit], eval_set=validation)
+    assert positive(model, test.X).mean() == pytest.approx(train.y.mean(), rel=0.15)
+
+
+def test_a_tiny_validation_set_hardly_moves_the_formula(booster, train, test):
+    model = ln.LossClassifier(stopping(booster))
+    model.fit(train.X, train.y, eval_set=[(test.X[:40], test.y[:40])])
+    assert model.calibration_ == pytest.approx((1, 0), abs=0.1) and model.calibration_ != (1, 0)
 
 
 def test_a_set_that_is_only_watched_changes_nothing(booster, train, test):
@@ -208,7 +249,7 @@ def test_xgboost_calibrates_only_on_the_set_that_it_follows(train, test, named):
     model = ln.LossClassifier(XGBClassifier(n_jobs=1, callbacks=[stop]))
     model.fit(train.X, train.y, eval_set=sets)
     X, y = sets[0 if named else 1]
-    assert positive(model, X).mean() == pytest.approx(y.mean())
+    assert positive(model, X).mean() == pytest.approx(y.mean(), rel=0.02)
 
 
 def test_another_reason_to_stop_does_not_spend_the_validation_set(train, test):
@@ -279,7 +320,7 @@ def test_the_line_leans_on_the_formula_only_while_events_are_few():
             np.tile([-0.2, -0.1, 0.1, 0.2], copies),
             np.tile([False, False, True, True], copies),
         )
-        return fit_line([HeldOut(raw, y, np.ones(len(y)))])[0]
+        return fit_line(HeldOut(raw, y, np.ones(len(y))))[0]
 
     assert 1 < slope(1) < 1.5 < 30 < slope(1000)
 
@@ -295,7 +336,7 @@ def test_the_line_minimises_its_stated_objective(train):
         )
 
     best = optimize.minimize(objective, [0.01, -2], method="Nelder-Mead", tol=1e-10).x
-    assert fit_line([HeldOut(raw, train.y == 1, weight)]) == pytest.approx(best, rel=1e-5)
+    assert fit_line(HeldOut(raw, train.y == 1, weight)) == pytest.approx(best, rel=1e-5)
 
 
 @pytest.mark.parametrize(

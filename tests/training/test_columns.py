@@ -80,6 +80,7 @@ def test_a_model_trained_on_one_library_reads_the_others(model):
         (["10", "20", "3A", "B"], [10, 20]),
         (["010", "20", "3A", "B"], [10.0, 20.0]),
         (pd.Categorical([10, 20, 3, 4]), ["10", "20"]),
+        (pd.Categorical(np.float32([0.1, 0.2, 0.3, 0.4])), [0.1, 0.2]),
         (["True", "False", "maybe", "B"], [True, False]),
         (["rent", "own", "other", "B"], ["RENT", " Own "]),
         (pd.cut([1, 2, 3, 4], range(5)), ["(0, 1]", "(1, 2]"]),
@@ -100,8 +101,12 @@ def test_a_new_level_is_missing_but_a_new_coding_is_refused(model):
     model.fit(frame(WORDS), Y)
     assert_rates(model, frame(["b", "d", "new", "a"]))
     assert_rates(model, pd.DataFrame({"x": [f"id {k}" for k in range(50)]}), RATES[2])
-    with pytest.raises(ValueError, match=r"Most of column 'x' .* never saw, such as 'beta'"):
-        model.predict(frame(["beta", "delta", None, "alpha"]))
+    for recoded in (["beta"] * 40 + ["delta"] * 4, [0, 1, None], [0]):
+        with pytest.raises(ValueError, match=r"Nearly all of column 'x' .* never saw"):
+            model.predict(pd.DataFrame({"x": recoded}))
+    declared = pd.CategoricalDtype([*"abdyz"])
+    assert_rates(model, frame([*"yzyz"], declared), RATES[2])
+    assert_rates(model, frame([*"yzyb"]), RATES[[2, 2, 2, 0]][GROUP])  # as later months would be
     with pytest.raises(ValueError, match=r"'AB', which could be any of .*\['Ab', 'ab'\]"):
         model.fit(frame(["ab", "Ab", "c", "d"]), Y).predict(pd.DataFrame({"x": ["AB"]}))
 

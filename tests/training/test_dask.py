@@ -107,6 +107,9 @@ def test_the_folds_are_those_of_one_process(client, pair, train, how):
         options = {"groups": np.arange(len(y)) // 50}
     elif how == "tally":
         cells, counts = np.unique(np.c_[X[:, :4], y], axis=0, return_counts=True)
+        if isinstance(pair[1], LGBMClassifier):  # with none, LightGBM's own objective crashes here
+            for booster in pair:
+                booster.set_params(min_child_samples=1)
         order = np.random.default_rng(0).permutation(len(counts))  # every value on each worker
         cells, counts = cells[order], counts[order]
         X, y, options = cells[:, :4], cells[:, 4], {"sample_weight": counts.astype(float)}

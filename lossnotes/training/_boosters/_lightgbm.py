@@ -199,12 +199,17 @@ class LightGBM(Adapter):
             )
 
     def add_start(self, booster: Any, start: float) -> None:
-        """Add the start to a native booster, unless its scores are whole without it."""
+        """Add the start to a native booster, unless it has it already."""
+        if _HOLDS_START in booster.model_to_string(num_iteration=1):
+            return
         # Training on from an init_model replaces init_score by that model's own scores. Only this
         # private attribute records that it happened.
-        trained_on = getattr(booster, "_Booster__init_predictor", None) is not None
-        if trained_on or _HOLDS_START in booster.model_to_string(num_iteration=1):
-            return
+        if getattr(booster, "_Booster__init_predictor", None) is not None:
+            raise ValueError(
+                "This booster was trained on from an init_model, whose scores replaced the start. "
+                "Call add_start on the first booster before you train on from it. If its scores "
+                "were already whole, as under a built-in objective, don't call add_start at all."
+            )
         text = _rescaled(booster.model_to_string(num_iteration=-1), 1.0, start)
         booster.model_from_string(text).free_dataset()
 

@@ -30,6 +30,7 @@ from lossnotes.training._rows import Rows
 from lossnotes.training._tangent import Tangent
 
 _RAW = "binary:logitraw"  # the objective under which XGBoost applies no sigmoid
+_RAW_FROM_ZERO = {"objective": _RAW, "base_score": 0.0}
 _LENT = ("eval_metric", "early_stopping_rounds", "callbacks")  # replaced for the length of a fit
 
 
@@ -52,8 +53,9 @@ class XGBoost(Adapter):
         """Return a fitted, local copy of `estimator`, whose scores are raw ones."""
         booster, options = self._fresh(estimator), {"verbose": False, **options}
         own = {name: getattr(booster, name) for name in _LENT}
-        booster.objective, booster.base_score = RawObjective(tangent), 0.0
-        booster.callbacks = [_raw_scores_callback()(), *(booster.callbacks or [])]
+        booster.objective, booster.base_score = RawObjective(tangent), 0.5  # a raw score of 0
+        if booster.callbacks:  # which may save checkpoints
+            booster.callbacks = [_raw_scores_callback()(), *booster.callbacks]
         self._describe_columns(booster, data)
         if data.validation:
             self._watch(booster, tangent, data)
@@ -62,7 +64,8 @@ class XGBoost(Adapter):
             options["sample_weight_eval_set"] = list(weights)
         X, y, weight = data.rows
         booster.fit(X, y, sample_weight=weight, **options)
-        vars(booster).update(own, objective=_RAW)  # plain again, so that it pickles
+        booster.get_booster().set_param(_RAW_FROM_ZERO)
+        vars(booster).update(own | _RAW_FROM_ZERO)  # plain again, so that it pickles
         if not self.is_distributed(estimator):
             return booster
         local = self.local(booster)
@@ -101,7 +104,8 @@ class XGBoost(Adapter):
         """Set the metrics, and tell each early stopper which one to follow, and which way."""
         if booster.early_stopping_rounds:
             stopper = _callbacks().EarlyStopping(rounds=booster.early_stopping_rounds)
-            booster.callbacks, booster.early_stopping_rounds = [*booster.callbacks, stopper], None
+            booster.callbacks = [*(booster.callbacks or []), stopper]
+            booster.early_stopping_rounds = None
         stoppers = _stoppers(booster)
         asked = listed(booster.eval_metric)
         if not asked and any(stopper.metric_name == "logloss" for stopper in stoppers):
@@ -111,7 +115,8 @@ class XGBoost(Adapter):
             raise ValueError(
                 "With a custom loss, XGBoost can take only one log-loss or function in eval_metric."
             )
-        functions = {metric.__name__: metric for metric in asked if callable(metric)}
+        pairs = zip(asked, metrics, strict=False)
+        functions = {wrapped.__name__: own for own, wrapped in pairs if callable(own)}
         for stopper in stoppers:
             # XGBoost follows a user's function if there is one, and otherwise the last name.
             last = next(iter(functions), getattr(metrics[-1], "__name__", metrics[-1]))
@@ -131,9 +136,11 @@ class XGBoost(Adapter):
     def for_folds(self, estimator: Any, fitted: Any, options: Options) -> tuple[Any, Options]:
         """Return what grows a model like `fitted` with no validation, logs or checkpoints."""
         twin, schedule = self._fresh(estimator), _callbacks().LearningRateScheduler
-        twin.callbacks = [each for each in twin.callbacks or [] if isinstance(each, schedule)]
+        twin.callbacks = [c for c in twin.callbacks or [] if isinstance(c, schedule)] or None
         twin.early_stopping_rounds = twin.eval_metric = None
-        twin.n_estimators = _rounds(fitted) or fitted.get_booster().num_boosted_rounds()
+        kept = _rounds(fitted) or fitted.get_booster().num_boosted_rounds()
+        if kept < twin.get_num_boosting_rounds():
+            twin.n_estimators = kept
         return twin, options
 
     def scores(self, fitted: Any, X: Any) -> Array:
@@ -217,7 +224,7 @@ def _raw_scores_callback() -> type:
         """Overrule the classifier's "binary:logistic", or checkpoints would apply a sigmoid."""
 
         def before_training(self, model: Any) -> Any:
-            model.set_param("objective", _RAW)
+            model.set_param(_RAW_FROM_ZERO)
             return model
 
     return RawScores
@@ -243,8 +250,9 @@ def _more_is_better(metric: Callable[..., float], y: Array) -> bool:
     right, wrong = (metric(y, np.where(y == label, 0.9, 0.1)) for label in (1, 0))
     if not (right > wrong or right < wrong):
         raise ValueError(
-            f"Is more of {metric.__name__} better? It scores right and wrong forecasts alike. "
-            "Say which with callbacks=[xgboost.callback.EarlyStopping(rounds, maximize=...)]."
+            f"Is more of {getattr(metric, '__name__', metric)} better? It scores right and wrong "
+            "forecasts alike. Say which with "
+            "callbacks=[xgboost.callback.EarlyStopping(rounds, maximize=...)]."
         )
     return bool(right > wrong)
 
