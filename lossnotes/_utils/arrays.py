@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lossnotes._utils.blocks import blocks
+
 Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
 Indices = NDArray[np.intp]
@@ -121,11 +123,21 @@ def probabilities(values: ArrayLike, name: str) -> Floats:
             cause = "If these are percentages, divide by 100."
         raise ValueError(f"{name} must lie in [0, 1], but runs from {low!r} to {high!r}. {cause}")
     if given.dtype.kind == "f" and given.itemsize < 8:
-        # The float32 nearest to 0.1 widens to 0.10000000149, which is above a threshold of 0.1.
-        # Where a short decimal would have been stored as the very same number, that is its value.
-        decimal = array.round(np.finfo(given.dtype).precision)
-        return np.where(decimal.astype(given.dtype) == given, decimal, array)
+        return _as_decimals(given)
     return array
+
+
+def _as_decimals(narrow: NDArray[Any]) -> Floats:
+    """Widen float32 or float16. Where a short decimal is stored as the same number, use that.
+
+    Otherwise the float32 nearest to 0.1 would become 0.10000000149, above a threshold of 0.1.
+    """
+    flat = narrow.ravel()
+    wide = flat.astype(np.float64)
+    for rows in blocks(len(flat)):
+        decimal = wide[rows].round(np.finfo(flat.dtype).precision)
+        np.putmask(wide[rows], decimal.astype(flat.dtype) == flat[rows], decimal)
+    return wide.reshape(narrow.shape)
 
 
 def sums_to_one(p: Floats, name: str) -> None:
@@ -170,13 +182,14 @@ def mean(values: Floats, weights: Floats | None) -> float:
     """Return a weighted mean. An infinite value counts however light, unless its weight is 0."""
     if weights is None:
         return float(values.mean())
+    with np.errstate(invalid="ignore", over="ignore"):
+        total, weight = np.einsum("i,i->", values, weights), weights.sum()
+    if np.isfinite(total) and 1e-100 < weight < 1e100:
+        return float(total / weight)
     infinite = np.isinf(values)
-    if infinite.any():
-        counted = values[infinite & (weights > 0)]
-        return (
-            float(counted.mean()) if counted.size else mean(values[~infinite], weights[~infinite])
-        )
-    return float(np.average(values, weights=rescaled(weights)))
+    if (counted := values[infinite & (weights > 0)]).size:
+        return float(counted.mean())
+    return float(np.average(np.where(infinite, 0, values), weights=rescaled(weights)))
 
 
 def effective_size(weights: Floats) -> float:
@@ -191,7 +204,9 @@ def factorise(values: NDArray[Any]) -> tuple[list[Any], Indices]:
         rows = values.tolist()
         place = {value: code for code, value in enumerate(dict.fromkeys(rows))}
         return list(place), np.fromiter(map(place.__getitem__, rows), np.intp, len(rows))
-    distinct, first_row, codes = np.unique(values, return_index=True, return_inverse=True)
+    distinct, codes = np.unique(values, return_inverse=True)
+    first_row = np.full(len(distinct), len(codes))
+    np.minimum.at(first_row, codes, np.arange(len(codes)))
     order = np.argsort(first_row)
     return distinct[order].tolist(), np.argsort(order)[codes]
 

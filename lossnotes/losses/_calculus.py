@@ -126,7 +126,12 @@ def per_row(partials: Pair, y: Floats | Bools, x: Floats, given: str = "z") -> F
     shape, y, x = y.shape, y.ravel(), x.ravel()
     result = np.zeros(len(y))
     for block in blocks(len(y), 2 * BLOCK):
-        shares = (y[block] == 0, y[block]) if y.dtype == bool else (1 - y[block], y[block])
+        if y.dtype == bool:  # labels, whose shares need no arithmetic
+            for terms, has_label in zip(partials, (y[block] == 0, y[block]), strict=True):
+                rows = np.flatnonzero(has_label)
+                result[block][rows] = evaluate(terms, x[block][rows], given)
+            continue
+        shares = 1 - y[block], y[block]
         present = [share > 0 for share in shares]
         if present[0].all() and present[1].all():  # expected losses: both formulas on every row
             negative, positive = evaluate_all(partials, x[block], given)

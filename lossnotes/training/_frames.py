@@ -69,6 +69,13 @@ def to_matrix(frame: Frame, names: list[Any] | None, categories: Levels) -> NDAr
             )
     if not all(frame.shape):
         raise ValueError(f"X is empty: its shape is {frame.shape}. Did a filter remove every row?")
+    if not categories and frame.implementation.is_pandas():
+        # Plain numbers need no work column by column, which weighs on a wide frame.
+        native = frame.to_native()
+        dtypes = set(native.dtypes)
+        if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+            ordered = native if names in (None, frame.columns) else native[names]
+            return np.asarray(ordered.to_numpy(np.result_type(np.float32, *dtypes)))
     columns = [
         _codes(frame.get_column(name), categories[name])
         if name in categories
