@@ -105,13 +105,15 @@ def run(sizes: tuple[int, ...] = SIZES) -> dict[str, list[float]]:
 
 
 _WHOLE_REPORT = """
-import io, resource, time, numpy as np, lossnotes as ln
+import io, re, time, numpy as np, lossnotes as ln
 rng = np.random.default_rng(2)
 p = rng.beta(0.5, 10, 10_000_000)
 y, rival, weight = rng.random(len(p)) < p, p**0.9, rng.lognormal(size=len(p))
 start = time.perf_counter()
 ln.report(y, {"a": p, "b": rival}, sample_weight=weight).plot().savefig(io.BytesIO(), format="svg")
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
+seconds = time.perf_counter() - start
+# ru_maxrss would include the peak of the process that started this one.
+print(seconds, int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]) / 1e6)
 """
 
 

@@ -130,7 +130,7 @@ def run() -> list[Result]:
     return [
         *objective_calls(400_000, ["focal", "Beta(−0.3, 2)", "own formula"]),
         *(result for rows in UNTUNED for result in objective_calls(rows, ["focal"])),
-        *fits(400_000, list(LOSSES), rounds=3),
+        *fits(400_000, list(LOSSES), rounds=5),
         *fits(UNTUNED[0], ["focal"], rounds=5),
         *fits(5_000, ["focal"], rounds=7),
         *calibrated(400_000),

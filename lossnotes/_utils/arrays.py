@@ -198,17 +198,32 @@ def effective_size(weights: Floats) -> float:
     return float(shares.sum() ** 2 / np.square(shares).sum())
 
 
-def factorise(values: NDArray[Any]) -> tuple[list[Any], Indices]:
-    """Return the distinct values in order of appearance, and each row's place among them."""
-    if values.dtype.kind in "OUST":  # hashing text is ten times as quick as sorting it
+def factorise(values: Any) -> tuple[list[Any], Indices]:
+    """Return a vector's distinct values in order of appearance, and each row's place among them."""
+    if hasattr(values, "factorize"):  # a pandas column, which need not turn its text into objects
+        codes, distinct = values.factorize(use_na_sentinel=False)
+        return distinct.tolist(), codes
+    if values.dtype.kind in "OST":  # hashing text is ten times as quick as sorting it
         rows = values.tolist()
         place = {value: code for code, value in enumerate(dict.fromkeys(rows))}
         return list(place), np.fromiter(map(place.__getitem__, rows), np.intp, len(rows))
-    distinct, codes = np.unique(values, return_inverse=True)
+    keys = values
+    if values.dtype.kind == "U":  # fixed-width text is a table of 32-bit characters
+        keys = hash_rows(np.ascontiguousarray(values).view(np.uint32).reshape(len(values), -1))
+    distinct, codes = np.unique(keys, return_inverse=True)
     first_row = np.full(len(distinct), len(codes))
     np.minimum.at(first_row, codes, np.arange(len(codes)))
     order = np.argsort(first_row)
-    return distinct[order].tolist(), np.argsort(order)[codes]
+    return values[first_row[order]].tolist(), np.argsort(order)[codes]
+
+
+def hash_rows(words: Any) -> NDArray[np.uint64]:
+    """Return a number for each row of 32-bit integers, which unequal rows all but never share.
+
+    It is their sum under random 64-bit multipliers. Unlike floats, they add up in any order.
+    """
+    mix = np.random.default_rng(0).integers(2**64, size=words.shape[1], dtype=np.uint64)
+    return np.concatenate([words[rows].astype(np.uint64) @ mix for rows in blocks(words.shape[0])])
 
 
 def any_missing(values: list[Any]) -> bool:
@@ -223,7 +238,9 @@ def group_numbers(groups: ArrayLike | None, length: int) -> Indices | None:
     """Check `groups`, and number them from 0 in order of appearance."""
     if groups is None:
         return None
-    given = vector(as_array(groups, "groups"), "groups")
+    given: Any = groups
+    if not hasattr(groups, "factorize"):
+        given = vector(as_array(groups, "groups"), "groups")
     same_length(given, "groups", length)
     names, numbers = factorise(given)
     if any_missing(names) or len({isinstance(name, str) for name in names}) > 1:

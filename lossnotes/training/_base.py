@@ -16,6 +16,7 @@ from lossnotes._utils.labels import parse
 from lossnotes.losses import Loss, check_loss
 from lossnotes.training import _frames
 from lossnotes.training._dask import by_partition
+from lossnotes.training._folds import check_cv_argument
 from lossnotes.training._held_out import HeldOut, fit_line
 from lossnotes.training._tangent import Tangent
 
@@ -68,6 +69,7 @@ class LinkedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         loss = check_loss(self.loss)
         if self.calibration not in ("auto", None):
             raise ValueError(f"calibration must be 'auto' or None, not {self.calibration!r}.")
+        check_cv_argument(self.cv)
         link = loss.calculus.link
         if self.calibration is None and link and not link.fault and not link.is_complete:
             raise ValueError(

@@ -18,7 +18,7 @@ from lossnotes.training import _dask
 from lossnotes.training._base import LinkedClassifier
 from lossnotes.training._boosters import Training, adapter_for, check_estimator
 from lossnotes.training._held_out import HeldOut, Scorer, cross_fit
-from lossnotes.training._rows import Rows
+from lossnotes.training._rows import Rows, storable, validation_sets
 from lossnotes.training._tangent import Tangent, has_complete_link
 
 
@@ -169,12 +169,13 @@ class LossClassifier(LinkedClassifier):
                 f"{loss.calculus.fault}."
             )
         theirs = fit_params.pop("sample_weight_eval_set", None)
-        validation = _validation_sets(eval_set, eval_X, eval_y, eval_sample_weight, theirs)
+        validation = validation_sets(eval_set, eval_X, eval_y, eval_sample_weight, theirs)
         if adapter.is_distributed(self.estimator):
             data, prevalence = self._lazy_training(X, y, sample_weight, validation)
         else:
             data, prevalence = self._training(X, y, sample_weight, validation)
             arrays.same_order(X=X, y=y, groups=groups)
+            arrays.group_numbers(groups, len(data.rows.y))  # a fault should not wait for the fit
         tangent = Tangent.at(loss, prevalence)
         fitted = adapter.fit(self.estimator, tangent, data, fit_params)
         if self.calibration is not None:
@@ -243,7 +244,7 @@ class LossClassifier(LinkedClassifier):
         matrix, categorical = self._learn_matrix(X)
         positive, weight, prevalence = self._learn_labels(y, sample_weight)
         arrays.same_length(positive, "y", matrix.shape[0])
-        rows = Rows(matrix, positive.view(np.int8), _storable(weight))
+        rows = Rows(matrix, positive.view(np.int8), storable(weight))
         checked = [self._validation_rows(each) for each in validation]
         # An adapter knows the training rows among the validation sets by their being `rows` itself.
         checked = [rows if each.weight is None and rows.equals(each) else each for each in checked]
@@ -251,17 +252,14 @@ class LossClassifier(LinkedClassifier):
 
     def _validation_rows(self, given: Rows) -> Rows:
         arrays.same_order(eval_X=given.X, eval_y=given.y, eval_sample_weight=given.weight)
-        X, labels, classes = (
-            self._matrix(self.estimator, given.X),
-            parse(given.y),
-            self.classes_.tolist(),
-        )
+        X, labels = self._matrix(self.estimator, given.X), parse(given.y)
+        classes = self.classes_.tolist()
         if strangers := [label for label in labels.classes if label not in classes]:
             raise ValueError(f"eval_set has labels that y does not: {strangers[:5]}.")
         positive = labels.among(classes).with_positive(self.pos_label_).is_positive
         arrays.same_length(positive, "The y of eval_set", X.shape[0])
         return Rows(
-            X, positive.view(np.int8), _storable(arrays.weights(given.weight, len(positive)))
+            X, positive.view(np.int8), storable(arrays.weights(given.weight, len(positive)))
         )
 
     def _lazy_training(
@@ -330,41 +328,5 @@ class LossClassifier(LinkedClassifier):
         return tags
 
 
-def _validation_sets(
-    eval_set: Any, eval_X: Any, eval_y: Any, weights: Any, weights_by_xgboosts_name: Any
-) -> list[Rows]:
-    """Return the validation sets, unchecked, from whichever booster's arguments gave them."""
-    if (eval_X is None) != (eval_y is None):
-        raise TypeError("eval_X and eval_y must be given together.")
-    for name, spellings in (
-        ("eval_set", (eval_set, eval_X)),
-        ("eval_sample_weight", (weights, weights_by_xgboosts_name)),
-    ):
-        if all(each is not None for each in spellings):
-            raise TypeError(f"{name} is given twice, once under the booster's own name for it.")
-    if eval_X is not None:
-        pairs = (
-            list(zip(eval_X, eval_y, strict=True)) if type(eval_X) is tuple else [(eval_X, eval_y)]
-        )
-    elif isinstance(eval_set, tuple) and not isinstance(eval_set[0], tuple):
-        pairs = [eval_set]
-    else:
-        pairs = list(eval_set or [])
-    weights = weights_by_xgboosts_name if weights is None else weights
-    weights = [None] * len(pairs) if weights is None else weights
-    if len(weights) != len(pairs):
-        raise ValueError("eval_sample_weight must be a list with one entry for each of eval_set.")
-    return [Rows(X, y, weight) for (X, y), weight in zip(pairs, weights, strict=True)]
-
-
 def _as_vector(values: Any, dtype: type = np.float64) -> NDArray[Any]:
     return np.ravel(np.asarray(values, dtype))
-
-
-def _storable(weight: Floats | None) -> Floats | None:
-    if weight is not None and not 1e-15 <= weight.max() <= 1e15:
-        raise ValueError(
-            f"The largest sample_weight is {weight.max():g}, but boosters work in float32. "
-            "Rescale the weights so that it lies between 1e-15 and 1e15."
-        )
-    return weight

@@ -19,13 +19,20 @@ LARGE = 100_000  # rows, from which two thirds of them make nearly the same mode
 ENOUGH_ROWS, ENOUGH_EVENTS = 10_000, 500
 
 
+def check_cv_argument(cv: Any) -> None:
+    """Check what can be known of `cv` before there are rows to split."""
+    gives_splits = not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable))
+    if cv is not None and not gives_splits:
+        arrays.count(cv, "cv", 2, 1000)
+
+
 def is_splitter(cv: Any) -> bool:
     """Say whether `cv` gives the splits, and not just their number."""
     return cv is not None and not isinstance(cv, Integral)
 
 
 def folds_of(rows: Rows, cv: Any, groups: ArrayLike | None) -> Iterable[tuple[Rows, Rows]]:
-    """Check `cv` and `groups`. Return each fold's training and held-out rows, one at a time."""
+    """Return each fold's training and held-out rows, one at a time."""
     positive, weight = rows.outcomes()
     units = arrays.group_numbers(groups, len(positive))
     if units is not None and not units.any():
@@ -33,7 +40,7 @@ def folds_of(rows: Rows, cv: Any, groups: ArrayLike | None) -> Iterable[tuple[Ro
     if is_splitter(cv):
         return _taken(rows, _given(cv, positive, weight, groups), positive, weight)
     usual = 3 if len(positive) >= LARGE else 5
-    folds = usual if cv is None else arrays.count(cv, "cv", 2, 1000)
+    folds = usual if cv is None else int(cv)
     if units is None and (cells := _Cells.of(rows, positive, weight)) is not None:
         if rows.weight is not None and cells.have_both_classes():
             if not (weight % 1).any():

@@ -87,9 +87,8 @@ def to_matrix(frame: Frame, names: list[Any] | None, categories: Levels) -> NDAr
 
 def _distinct(column: Column) -> tuple[list[Any], Indices]:
     """Return a column's values in order of appearance, and each row's place among them."""
-    if column.implementation.is_pandas_like():  # which has a far quicker way of its own
-        places, values = column.to_native().factorize()
-        return [*values.tolist(), None], places  # a missing row's place is −1, so the last
+    if column.implementation.is_pandas_like():
+        return arrays.factorise(column.to_native())
     return arrays.factorise(np.fromiter(column.to_list(), object, len(column)))
 
 
@@ -163,7 +162,7 @@ def _codes(column: Column, levels: list[Any]) -> NDArray[np.float32]:
             codes[place] = code_of[matches[0]] if matches else np.nan
         still_new = [place for place in unseen if np.isnan(codes[place])]
         if still_new and not _declares(column, levels):
-            rows = np.bincount(places[places >= 0], minlength=len(values))
+            rows = np.bincount(places)
             _refuse_a_new_coding(
                 column, {values[place]: rows[place] for place in still_new}, levels
             )

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lossnotes._utils.arrays import Bools, Floats, Indices
-from lossnotes._utils.blocks import blocks
+from lossnotes._utils.arrays import Bools, Floats, Indices, hash_rows
 from lossnotes.training import _dask
 
 
@@ -64,6 +63,43 @@ class Rows(NamedTuple):
         return np.asarray(_dask.gather(_dask.apply(_hashed, self.X, np.empty(0, np.uint64))))
 
 
+def validation_sets(
+    eval_set: Any, eval_X: Any, eval_y: Any, weights: Any, weights_by_xgboosts_name: Any
+) -> list[Rows]:
+    """Return the validation sets, unchecked, from whichever booster's arguments gave them."""
+    if (eval_X is None) != (eval_y is None):
+        raise TypeError("eval_X and eval_y must be given together.")
+    for name, spellings in (
+        ("eval_set", (eval_set, eval_X)),
+        ("eval_sample_weight", (weights, weights_by_xgboosts_name)),
+    ):
+        if all(each is not None for each in spellings):
+            raise TypeError(f"{name} is given twice, once under the booster's own name for it.")
+    if eval_X is not None:
+        pairs = (
+            list(zip(eval_X, eval_y, strict=True)) if type(eval_X) is tuple else [(eval_X, eval_y)]
+        )
+    elif isinstance(eval_set, tuple) and not isinstance(eval_set[0], tuple):
+        pairs = [eval_set]
+    else:
+        pairs = list(eval_set or [])
+    weights = weights_by_xgboosts_name if weights is None else weights
+    weights = [None] * len(pairs) if weights is None else weights
+    if len(weights) != len(pairs):
+        raise ValueError("eval_sample_weight must be a list with one entry for each of eval_set.")
+    return [Rows(X, y, weight) for (X, y), weight in zip(pairs, weights, strict=True)]
+
+
+def storable(weight: Floats | None) -> Floats | None:
+    """Check that weights suit a booster."""
+    if weight is not None and not 1e-15 <= weight.max() <= 1e15:
+        raise ValueError(
+            f"The largest sample_weight is {weight.max():g}, but boosters work in float32. "
+            "Rescale the weights so that it lies between 1e-15 and 1e15."
+        )
+    return weight
+
+
 def _take(array: Any, chosen: Indices) -> Any:
     if _dask.is_lazy(array):
         return _dask.take(array, chosen)
@@ -73,15 +109,11 @@ def _take(array: Any, chosen: Indices) -> Any:
 
 
 def _hashed(X: Any) -> NDArray[np.uint64]:
-    """Sum each row's bits with random multipliers. Integers add up the same in any order."""
-    mix = np.random.default_rng(0).integers(2**64, size=X.shape[1], dtype=np.uint64)
-
-    def bits(values: Any) -> NDArray[np.uint64]:
-        with np.errstate(over="ignore"):  # float32 is all that XGBoost sees
-            stored = values.astype(np.float32)
-        stored[np.isnan(stored)] = np.nan  # which has many spellings
-        return np.asarray(stored.view(np.uint32), np.uint64)
-
+    """Hash each row by the bits of its values in float32, which is all that XGBoost sees."""
+    with np.errstate(over="ignore"):
+        values = (X.data if sparse.issparse(X) else X).astype(np.float32)
+    values[np.isnan(values)] = np.nan  # which has many spellings
+    bits = values.view(np.uint32)
     if sparse.issparse(X):
-        return np.asarray(sparse.csr_matrix((bits(X.data), X.indices, X.indptr), X.shape) @ mix)
-    return np.concatenate([bits(X[rows]) @ mix for rows in blocks(len(X))])
+        bits = sparse.csr_matrix((bits, X.indices, X.indptr), X.shape)
+    return hash_rows(bits)

@@ -60,7 +60,13 @@ def test_groups_may_be_text_dates_or_categories():
     data, day = forecasts(), np.arange(120) // 4
     expected = ends(ln.compare(*data, groups=day))
     text = pd.Series(day).astype(str)
-    for groups in (text, text.astype("category"), pd.to_datetime(day, unit="D"), list(text)):
+    for groups in (
+        text,
+        text.astype("category"),
+        pd.to_datetime(day, unit="D"),
+        list(text),
+        text.to_numpy(object),
+    ):
         assert ends(ln.compare(*data, groups=groups)) == pytest.approx(expected)
 
 

@@ -362,6 +362,7 @@ def test_a_linear_model_is_no_worse_than_a_constant(loans, loss):
     ("settings", "options", "message"),
     [
         ({"calibration": "isotonic"}, {}, "calibration must be 'auto' or None"),
+        ({"cv": "time"}, {}, "cv must be a whole number"),
         ({"cv": 1}, {}, "cv must be a whole number"),
         ({"cv": [(np.arange(3000), np.arange(100))]}, {}, "also trains on"),
         ({"cv": [(np.arange(1), np.arange(1, 100))]}, {}, "no split with both classes"),
