@@ -42,7 +42,7 @@ def folds_of(rows: Rows, cv: Any, groups: ArrayLike | None) -> Iterable[tuple[Ro
     usual = 3 if len(positive) >= LARGE else 5
     folds = usual if cv is None else int(cv)
     if units is None and (cells := _Cells.of(rows, positive, weight)) is not None:
-        if rows.weight is not None and cells.have_both_classes():
+        if np.ptp(weight[weight > 0]) > 0 and cells.have_both_classes():
             if not (weight % 1).any():
                 return _dealt_cases(rows, folds)
             if cells.are_listed_once():  # shares of a population, or soft labels

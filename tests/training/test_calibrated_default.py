@@ -177,6 +177,11 @@ def test_rows_that_are_equal_by_chance_are_dealt_singly(booster, train, fixed_by
     assert model.fit(X, y).calibration_ == model.fit(X, y, groups=range(3000)).calibration_
 
 
+def test_weights_of_one_change_nothing(booster, train):
+    X, model = (2 * train.X[:, :3]).round(), ln.LossClassifier(booster())
+    assert model.fit(X, train.y).calibration_ == model.fit(X, train.y, np.ones(3000)).calibration_
+
+
 def test_folds_that_reverse_the_model_are_refused(booster):
     time = np.linspace(0, 1, 3000)
     y = np.random.default_rng(0).random(3000) < time**2
