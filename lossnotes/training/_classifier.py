@@ -67,6 +67,8 @@ class LossClassifier(LinkedClassifier):
         The class that z, `calibration_` and `to_booster` refer to: `pos_label`, or else the last.
     calibration_ : tuple of float, or None
         a and b.
+    columns_ : list or None
+        The training frame's column names, in the order in which `encode` puts them.
     categories_ : dict
         The levels of each categorical column, in the order of their codes.
     estimator_ : LGBMClassifier or XGBClassifier
