@@ -201,8 +201,11 @@ def effective_size(weights: Floats) -> float:
 def factorise(values: Any) -> tuple[list[Any], Indices]:
     """Return a vector's distinct values in order of appearance, and each row's place among them."""
     if hasattr(values, "factorize"):  # a pandas column, which need not turn its text into objects
-        codes, distinct = values.factorize(use_na_sentinel=False)
-        return distinct.tolist(), codes
+        # Asked to number missing values too, pandas 2.2 muddles those of an Arrow dictionary.
+        codes, distinct = values.factorize()
+        missing = codes < 0
+        found = [*distinct.tolist(), None] if missing.any() else distinct.tolist()
+        return found, np.where(missing, len(distinct), codes)
     if values.dtype.kind in "OST":  # hashing text is ten times as quick as sorting it
         rows = values.tolist()
         place = {value: code for code, value in enumerate(dict.fromkeys(rows))}
