@@ -175,8 +175,8 @@ class LossClassifier(LinkedClassifier):
         if adapter.is_distributed(self.estimator):
             data, prevalence = self._lazy_training(X, y, sample_weight, validation)
         else:
+            arrays.same_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
             data, prevalence = self._training(X, y, sample_weight, validation)
-            arrays.same_order(X=X, y=y, groups=groups)
             arrays.group_numbers(groups, len(data.rows.y))  # a fault should not wait for the fit
         tangent = Tangent.at(loss, prevalence)
         fitted = adapter.fit(self.estimator, tangent, data, fit_params)
@@ -242,7 +242,6 @@ class LossClassifier(LinkedClassifier):
         """Check the data, and return it with its positive rate."""
         if _dask.is_lazy(X):
             raise TypeError("For Dask collections, use DaskLGBMClassifier or DaskXGBClassifier.")
-        arrays.same_order(X=X, y=y, sample_weight=sample_weight)
         matrix, categorical = self._learn_matrix(X)
         positive, weight, prevalence = self._learn_labels(y, sample_weight)
         arrays.same_length(positive, "y", matrix.shape[0])

@@ -1,5 +1,6 @@
 """`LinearClassifier`: a penalised linear model under any smooth loss."""
 
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -110,12 +111,12 @@ class LinearClassifier(LinkedClassifier):
 
         fitted = fit_linear(rows, *settings)
         if self.calibration is not None and not loss.calculus.is_logistic:
-            final = _scorer(fitted, fitted, rows, tangent)
+            scorer = partial(_scorer, like=_moments(fitted, rows), rows=rows, tangent=tangent)
 
             def fit_fold(fold: Rows) -> Scorer:
-                return _scorer(fit_linear(fold, *settings), fitted, rows, tangent)
+                return scorer(fit_linear(fold, *settings))
 
-            self._calibrate(cross_fit(rows, self.cv, groups, final, fit_fold), tangent)
+            self._calibrate(cross_fit(rows, self.cv, groups, scorer(fitted), fit_fold), tangent)
         self.intercept_, self.n_iter_ = np.array([fitted.intercept]), fitted.iterations
         self.coef_ = fitted.coef[None, :]
         return self
@@ -132,18 +133,20 @@ class LinearClassifier(LinkedClassifier):
         return hasattr(self, "coef_")
 
 
-def _scorer(line: Line, final: Line, rows: Rows, tangent: Tangent) -> Scorer:
-    """Return a line's raw scores, moved to the mean and the spread that those of `final` have.
+def _moments(line: Line, rows: Rows) -> tuple[float, float]:
+    """Return the mean and the standard deviation of a line's logits."""
+    z, weight = rows.X @ line.coef + line.intercept, arrays.rescaled(rows.weight)
+    mean = arrays.mean(z, weight)
+    return mean, float(np.sqrt(arrays.mean((z - mean) ** 2, weight)))
+
+
+def _scorer(line: Line, like: tuple[float, float], rows: Rows, tangent: Tangent) -> Scorer:
+    """Return a line's raw scores, moved to the mean and the spread of the final fit, `like`.
 
     Under a loss that is not convex, fits to slightly different rows can differ severalfold in
     scale. A slope that suited the folds would then not suit the final fit. No label is used here.
     """
-    moments, weight = [], arrays.rescaled(rows.weight)
-    for each in (line, final):
-        z = rows.X @ each.coef + each.intercept
-        mean = np.average(z, weights=weight)
-        moments.append((mean, np.sqrt(np.average((z - mean) ** 2, weights=weight))))
-    (mean, spread), (final_mean, final_spread) = moments
+    (mean, spread), (final_mean, final_spread) = _moments(line, rows), like
     stretch = final_spread / spread if spread else 1.0
 
     def raw_scores(X: Any) -> Floats:

@@ -20,9 +20,8 @@ class Rows(NamedTuple):
     def outcomes(self) -> tuple[Bools, Floats]:
         """Return which rows are positive, and every row's weight, on this machine."""
         positive = _dask.gather(self.y) == 1
-        return positive, np.ones(len(positive)) if self.weight is None else _dask.gather(
-            self.weight
-        )
+        weight = np.ones(len(positive)) if self.weight is None else _dask.gather(self.weight)
+        return positive, weight
 
     def reweighted(self, weight: Floats) -> "Rows":
         """Return the rows with other weights, less those that are left with none."""
